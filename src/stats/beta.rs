@@ -15,17 +15,11 @@ impl Chance {
     /// Values outside [0, 1] are moved to the nearer end.
     pub fn new(value: f64) -> Self {
         let value = value.clamp(0.0, 1.0);
-        Self {
-            value,
-            complement: 1.0 - value,
-        }
+        Self { value, complement: 1.0 - value }
     }
 
     pub fn mirrored(self) -> Self {
-        Self {
-            value: self.complement,
-            complement: self.value,
-        }
+        Self { value: self.complement, complement: self.value }
     }
 }
 
@@ -37,11 +31,8 @@ pub(super) fn divergence(successes: f64, failures: f64, t: Chance) -> f64 {
             return expected;
         }
         let excess = observed - expected;
-        let ln_ratio = if excess.abs() < 0.5 * expected {
-            (excess / expected).ln_1p()
-        } else {
-            (observed / expected).ln()
-        };
+        let ln_ratio =
+            if excess.abs() < 0.5 * expected { (excess / expected).ln_1p() } else { (observed / expected).ln() };
         observed * ln_ratio - excess
     };
     let total = successes + failures;
@@ -63,17 +54,11 @@ impl Beta {
 
     /// The posterior after so many successes and failures.
     pub fn updated(self, (successes, failures): (f64, f64)) -> Self {
-        Self {
-            a: self.a + successes,
-            b: self.b + failures,
-        }
+        Self { a: self.a + successes, b: self.b + failures }
     }
 
     pub fn mirrored(self) -> Self {
-        Self {
-            a: self.b,
-            b: self.a,
-        }
+        Self { a: self.b, b: self.a }
     }
 
     pub fn mean(self) -> f64 {

@@ -11,10 +11,7 @@ pub struct Counts {
 
 impl Counts {
     pub(super) fn from_outcomes(successes: u64, failures: u64) -> Self {
-        Self {
-            samples: successes + failures,
-            successes,
-        }
+        Self { samples: successes + failures, successes }
     }
 
     pub(super) fn failures(self) -> u64 {
@@ -46,10 +43,7 @@ pub(super) struct Region {
 
 impl Region {
     pub fn point(counts: Counts) -> Self {
-        Self {
-            first: counts,
-            last: counts,
-        }
+        Self { first: counts, last: counts }
     }
 
     /// The corner that speaks most for a high probability.
@@ -63,9 +57,6 @@ impl Region {
     }
 
     pub fn mirrored(self) -> Self {
-        Self {
-            first: self.first.mirrored(),
-            last: self.last.mirrored(),
-        }
+        Self { first: self.first.mirrored(), last: self.last.mirrored() }
     }
 }

@@ -12,11 +12,7 @@ pub(super) fn ln_two_sided_threshold(alpha: f64) -> f64 {
 /// The values that neither Bayes factor rules out. Valid at any stopping time.
 pub(super) fn any_time(counts: Counts, alpha: f64) -> (f64, f64) {
     let ln_threshold = ln_two_sided_threshold(alpha);
-    not_ruled_out(
-        counts,
-        |t| shows_above(counts, t, ln_threshold),
-        |t| shows_below(counts, t, ln_threshold),
-    )
+    not_ruled_out(counts, |t| shows_above(counts, t, ln_threshold), |t| shows_below(counts, t, ln_threshold))
 }
 
 /// The values that neither exact binomial test rules out. Valid for a fixed number of traces.
@@ -31,10 +27,7 @@ pub(super) fn clopper_pearson(counts: Counts, alpha: f64) -> (f64, f64) {
 /// The share of successes ± `half_width`, cut to [0, 1].
 pub(super) fn around_proportion(counts: Counts, half_width: f64) -> (f64, f64) {
     let centre = counts.proportion();
-    (
-        (centre - half_width).max(0.0),
-        (centre + half_width).min(1.0),
-    )
+    ((centre - half_width).max(0.0), (centre + half_width).min(1.0))
 }
 
 /// The probability, if p = `t`, of at least as many successes as were seen.
@@ -54,11 +47,7 @@ fn binomial_upper_tail(counts: Counts, t: Chance) -> f64 {
     Beta::PESSIMISTIC.updated(counts.outcomes()).mass_below(t)
 }
 
-fn not_ruled_out(
-    counts: Counts,
-    too_low: impl Fn(f64) -> bool,
-    too_high: impl Fn(f64) -> bool,
-) -> (f64, f64) {
+fn not_ruled_out(counts: Counts, too_low: impl Fn(f64) -> bool, too_high: impl Fn(f64) -> bool) -> (f64, f64) {
     let centre = counts.proportion();
     (edge(centre, 0.0, too_low), edge(centre, 1.0, too_high))
 }

@@ -44,13 +44,10 @@ impl FromStr for Method {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Self::ALL
-            .into_iter()
-            .find(|method| method.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| {
-                let names = Self::ALL.map(Self::name).join(", ");
-                format!("unknown method `{text}`; the methods are {names}")
-            })
+        Self::ALL.into_iter().find(|method| method.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            let names = Self::ALL.map(Self::name).join(", ");
+            format!("unknown method `{text}`; the methods are {names}")
+        })
     }
 }
 
@@ -108,10 +105,7 @@ impl Precision {
             check_range("--relative", relative, NARROWEST..=1.0)?;
         }
         if !(self.confidence > 0.0 && self.confidence < 1.0) {
-            return Err(format!(
-                "--confidence must be above 0 and below 1, such as 0.95, not {:?}",
-                self.confidence
-            ));
+            return Err(format!("--confidence must be above 0 and below 1, such as 0.95, not {:?}", self.confidence));
         }
         // An error probability above one half is worse than tossing a coin.
         check_range("--bayes-factor", self.bayes_factor, 2.0..=1e300)?;
@@ -129,14 +123,10 @@ impl Precision {
     fn check_combination(&self) -> Result<(), String> {
         let method = self.method;
         if self.prior.is_some() && method != Method::Zuliani {
-            return Err(format!(
-                "--prior needs --method zuliani; {method} takes no prior"
-            ));
+            return Err(format!("--prior needs --method zuliani; {method} takes no prior"));
         }
         if self.relative.is_some() && method != Method::Bayes {
-            return Err(format!(
-                "--relative needs --method bayes; {method} has no rule for a relative width"
-            ));
+            return Err(format!("--relative needs --method bayes; {method} has no rule for a relative width"));
         }
         let default = Self::default();
         let stopping_options = [
@@ -145,9 +135,9 @@ impl Precision {
             ("--half-width", self.half_width != default.half_width),
         ];
         match stopping_options.into_iter().find(|&(_, given)| given) {
-            Some((option, _)) if self.samples.is_some() => Err(format!(
-                "--samples fixes the number of traces, so {option} would have no effect"
-            )),
+            Some((option, _)) if self.samples.is_some() => {
+                Err(format!("--samples fixes the number of traces, so {option} would have no effect"))
+            }
             _ => Ok(()),
         }
     }
@@ -163,7 +153,5 @@ fn check_range(what: &str, value: f64, range: RangeInclusive<f64>) -> Result<(),
         return Ok(());
     }
     let (least, most) = range.into_inner();
-    Err(format!(
-        "{what} must be between {least:?} and {most:?}, not {value:?}"
-    ))
+    Err(format!("{what} must be between {least:?} and {most:?}, not {value:?}"))
 }

@@ -121,10 +121,7 @@ impl Rule {
     fn projected(&self, more: u64) -> Counts {
         let Counts { samples, successes } = self.counts;
         let rate = (successes as f64 + 0.5) / (samples as f64 + 1.0);
-        Counts {
-            samples: samples + more,
-            successes: successes + (rate * more as f64).round() as u64,
-        }
+        Counts { samples: samples + more, successes: successes + (rate * more as f64).round() as u64 }
     }
 
     /// Finds a region ahead in which the criterion cannot stop; failing that, asks it about now.

@@ -14,10 +14,7 @@ pub(super) struct DivergenceEstimate {
 
 impl DivergenceEstimate {
     pub fn new(half_width: f64, alpha: f64) -> Self {
-        Self {
-            half_width,
-            ln_threshold: interval::ln_two_sided_threshold(alpha),
-        }
+        Self { half_width, ln_threshold: interval::ln_two_sided_threshold(alpha) }
     }
 
     /// The most evidence, anywhere in `region`, against the end that has less against it.
@@ -53,9 +50,6 @@ impl Criterion for DivergenceEstimate {
     }
 
     fn conclude(&self, counts: Counts, answer: &mut Answer) {
-        answer.set_interval(
-            IntervalKind::Confidence,
-            interval::around_proportion(counts, self.half_width),
-        );
+        answer.set_interval(IntervalKind::Confidence, interval::around_proportion(counts, self.half_width));
     }
 }

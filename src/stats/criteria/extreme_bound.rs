@@ -17,27 +17,18 @@ pub(super) struct ExtremeBound {
 impl ExtremeBound {
     pub fn new(requirement: Requirement, precision: &Precision) -> Self {
         let margin = precision.half_width;
-        Self {
-            requirement,
-            margin,
-            budget: (precision.bayes_factor.ln() / -(-margin).ln_1p()).ceil() as u64,
-        }
+        Self { requirement, margin, budget: (precision.bayes_factor.ln() / -(-margin).ln_1p()).ceil() as u64 }
     }
 
     fn side(&self, counts: Counts) -> Option<Side> {
         let bound = self.requirement.bound;
-        Side::shown(
-            bound == 0.0 && counts.successes > 0,
-            bound == 1.0 && counts.failures() > 0,
-        )
+        Side::shown(bound == 0.0 && counts.successes > 0, bound == 1.0 && counts.failures() > 0)
     }
 }
 
 impl Criterion for ExtremeBound {
     fn stops(&self, counts: Counts) -> bool {
-        self.requirement.is_trivial()
-            || counts.samples >= self.budget
-            || self.side(counts).is_some()
+        self.requirement.is_trivial() || counts.samples >= self.budget || self.side(counts).is_some()
     }
 
     fn may_stop(&self, region: Region) -> bool {

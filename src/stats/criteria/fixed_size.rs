@@ -17,23 +17,14 @@ pub(super) struct FixedSize {
 
 impl FixedSize {
     pub fn given(samples: u64, requirement: Option<Requirement>, precision: &Precision) -> Self {
-        Self {
-            samples,
-            half_width: None,
-            alpha: precision.alpha(),
-            requirement,
-            bayes_factor: precision.bayes_factor,
-        }
+        Self { samples, half_width: None, alpha: precision.alpha(), requirement, bayes_factor: precision.bayes_factor }
     }
 
     pub fn okamoto(requirement: Option<Requirement>, precision: &Precision) -> Self {
         let half_width = precision.half_width;
         let ln_threshold = interval::ln_two_sided_threshold(precision.alpha());
         let samples = (ln_threshold / (2.0 * half_width * half_width)).ceil() as u64;
-        Self {
-            half_width: Some(half_width),
-            ..Self::given(samples, requirement, precision)
-        }
+        Self { half_width: Some(half_width), ..Self::given(samples, requirement, precision) }
     }
 
     /// Two exact binomial tests. Whatever p is, only one of them can give a wrong verdict.
@@ -57,14 +48,10 @@ impl Criterion for FixedSize {
 
     fn conclude(&self, counts: Counts, answer: &mut Answer) {
         match self.half_width {
-            Some(half_width) => answer.set_interval(
-                IntervalKind::Confidence,
-                interval::around_proportion(counts, half_width),
-            ),
-            None => answer.set_interval(
-                IntervalKind::ClopperPearson,
-                interval::clopper_pearson(counts, self.alpha),
-            ),
+            Some(half_width) => {
+                answer.set_interval(IntervalKind::Confidence, interval::around_proportion(counts, half_width))
+            }
+            None => answer.set_interval(IntervalKind::ClopperPearson, interval::clopper_pearson(counts, self.alpha)),
         }
         let Some(requirement) = self.requirement else {
             return;
@@ -75,10 +62,7 @@ impl Criterion for FixedSize {
             if requirement.is_extreme() {
                 return "sampling can refute this bound but never prove it".into();
             }
-            format!(
-                "too few traces for a verdict that errs at most once in {}",
-                rounded(self.bayes_factor)
-            )
+            format!("too few traces for a verdict that errs at most once in {}", rounded(self.bayes_factor))
         });
     }
 

@@ -54,14 +54,9 @@ pub(super) trait Criterion: Debug + Send + Sync {
 }
 
 /// The criterion that a valid `precision` selects for `question`.
-pub(super) fn select(
-    question: Question,
-    precision: &Precision,
-) -> Result<Arc<dyn Criterion>, String> {
+pub(super) fn select(question: Question, precision: &Precision) -> Result<Arc<dyn Criterion>, String> {
     let requirement = Requirement::from_question(question)?;
-    let prior = precision
-        .prior
-        .map_or(Beta::UNIFORM, |(a, b)| Beta { a, b });
+    let prior = precision.prior.map_or(Beta::UNIFORM, |(a, b)| Beta { a, b });
     if let Some(samples) = precision.samples {
         return Ok(Arc::new(FixedSize::given(samples, requirement, precision)));
     }
@@ -74,13 +69,9 @@ pub(super) fn select(
                  and cannot estimate a probability"
                 .into());
         }
-        (_, Some(requirement)) if requirement.is_extreme() => {
-            Arc::new(ExtremeBound::new(requirement, precision))
-        }
+        (_, Some(requirement)) if requirement.is_extreme() => Arc::new(ExtremeBound::new(requirement, precision)),
         (Method::Bayes, Some(requirement)) => Arc::new(BayesTest::new(requirement, precision)),
-        (Method::Zuliani, Some(requirement)) => {
-            Arc::new(ZulianiTest::new(requirement, prior, precision))
-        }
+        (Method::Zuliani, Some(requirement)) => Arc::new(ZulianiTest::new(requirement, prior, precision)),
         (Method::Sprt, Some(requirement)) => Arc::new(Sprt::new(requirement, precision)),
     })
 }

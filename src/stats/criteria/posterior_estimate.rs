@@ -27,26 +27,13 @@ impl PosteriorEstimate {
     /// The interval contains x/n when it stops, since an end beyond x/n has a tail of at least 1/2.
     pub fn covering(half_width: f64, alpha: f64) -> Self {
         let pull = -alpha.ln();
-        let end = LowerEnd {
-            half_width,
-            centre_prior: Beta { a: pull, b: pull },
-            tail_prior: Beta::PESSIMISTIC,
-        };
-        Self {
-            lower: end,
-            upper: end,
-            allowed_outside: SHARE_OF_ALPHA * alpha,
-            kind: IntervalKind::Confidence,
-        }
+        let end = LowerEnd { half_width, centre_prior: Beta { a: pull, b: pull }, tail_prior: Beta::PESSIMISTIC };
+        Self { lower: end, upper: end, allowed_outside: SHARE_OF_ALPHA * alpha, kind: IntervalKind::Confidence }
     }
 
     /// The published rule: one prior throughout.
     pub fn credible(prior: Beta, precision: &Precision) -> Self {
-        let end = |prior| LowerEnd {
-            half_width: precision.half_width,
-            centre_prior: prior,
-            tail_prior: prior,
-        };
+        let end = |prior| LowerEnd { half_width: precision.half_width, centre_prior: prior, tail_prior: prior };
         Self {
             lower: end(prior),
             upper: end(prior.mirrored()),
@@ -130,9 +117,8 @@ impl LowerEnd {
             return 0.0;
         }
         let added = added_successes + added_failures;
-        let proportions = [region.lowest(), region.highest()].map(|counts| {
-            (counts.successes as f64 + added_successes) / (counts.samples as f64 + added)
-        });
+        let proportions = [region.lowest(), region.highest()]
+            .map(|counts| (counts.successes as f64 + added_successes) / (counts.samples as f64 + added));
 
         // q exceeds the centre by a term linear in q over a term linear in n: largest at a corner.
         let Beta { a, b } = self.centre_prior;
@@ -146,10 +132,6 @@ impl LowerEnd {
 
         let most_trials = region.last.samples as f64 + added;
         let deviations = (2.0 * most_trials * largest_divergence(proportions, gap)).sqrt();
-        if deviations.is_finite() {
-            cumnor(-deviations).0
-        } else {
-            0.0
-        }
+        if deviations.is_finite() { cumnor(-deviations).0 } else { 0.0 }
     }
 }

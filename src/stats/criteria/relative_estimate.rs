@@ -13,10 +13,7 @@ pub(super) struct RelativeEstimate {
 
 impl RelativeEstimate {
     pub fn new(relative: f64, alpha: f64) -> Self {
-        Self {
-            relative,
-            ln_threshold: interval::ln_two_sided_threshold(alpha),
-        }
+        Self { relative, ln_threshold: interval::ln_two_sided_threshold(alpha) }
     }
 
     /// Whether the highest lower end and the lowest upper end in `region` are close enough.

@@ -27,14 +27,10 @@ impl Requirement {
             Question::AtMost(bound) => (bound, Side::Below),
         };
         if !(0.0..=1.0).contains(&bound) {
-            return Err(format!(
-                "a bound on a probability must be between 0 and 1, not {bound:?}"
-            ));
+            return Err(format!("a bound on a probability must be between 0 and 1, not {bound:?}"));
         }
         if bound > 0.0 && bound < SMALLEST_BOUND {
-            return Err(format!(
-                "the bound {bound:?} is too small to test; the least is {SMALLEST_BOUND:?}, or 0"
-            ));
+            return Err(format!("the bound {bound:?} is too small to test; the least is {SMALLEST_BOUND:?}, or 0"));
         }
         Ok(Some(Self { bound, wanted }))
     }
@@ -53,9 +49,7 @@ impl Requirement {
 
     /// The distance ε from the bound within which a test need not tell the sides apart.
     pub fn margin(self, half_width: f64) -> f64 {
-        half_width
-            .min(self.bound / 2.0)
-            .min((1.0 - self.bound) / 2.0)
+        half_width.min(self.bound / 2.0).min((1.0 - self.bound) / 2.0)
     }
 
     /// The verdict, given on which side the probability was shown to lie, if on either.

@@ -42,10 +42,7 @@ impl ZulianiTest {
     }
 
     fn side(&self, region: Region, ln_threshold: f64) -> Option<Side> {
-        Side::shown(
-            self.ln_factor(region.highest()) > ln_threshold,
-            self.ln_factor(region.lowest()) < -ln_threshold,
-        )
+        Side::shown(self.ln_factor(region.highest()) > ln_threshold, self.ln_factor(region.lowest()) < -ln_threshold)
     }
 
     fn ends(&self, region: Region, ln_threshold: f64) -> bool {
@@ -66,14 +63,8 @@ impl Criterion for ZulianiTest {
         let side = self.side(Region::point(counts), self.ln_threshold);
         answer.verdict = Some(self.requirement.verdict(side));
         answer.note = Some(match side {
-            Some(_) => format!(
-                "the verdict is credible under {}",
-                describe_prior(self.prior)
-            ),
-            None => format!(
-                "the budget of {} traces ran out; a smaller --half-width raises it",
-                self.budget
-            ),
+            Some(_) => format!("the verdict is credible under {}", describe_prior(self.prior)),
+            None => format!("the budget of {} traces ran out; a smaller --half-width raises it", self.budget),
         });
     }
 

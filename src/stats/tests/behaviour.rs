@@ -154,11 +154,7 @@ fn the_guess_of_the_length_is_near_the_truth() {
         let finished = run(question, &precision, outcomes());
         let samples = finished.counts().samples;
         assert_eq!(finished.expected_samples(), samples);
-        let halfway = run(
-            question,
-            &precision,
-            outcomes().take(samples as usize / 20 * 10),
-        );
+        let halfway = run(question, &precision, outcomes().take(samples as usize / 20 * 10));
         assert_close(halfway.expected_samples() as f64 / samples as f64, 1.0, 0.2);
     }
 }
@@ -166,16 +162,10 @@ fn the_guess_of_the_length_is_near_the_truth() {
 #[test]
 fn extreme_settings_and_counts_give_sound_answers() {
     let mut precisions = vec![fixed(1), fixed(u64::MAX), relative(1e-12), relative(1.0)];
-    for (half_width, confidence, bayes_factor) in [
-        (1e-12, 1.0 - f64::EPSILON / 2.0, 1e300),
-        (1e-12, 0.95, 2.0),
-        (0.5, 1e-300, 2.0),
-    ] {
-        let with = |method, prior| Precision {
-            bayes_factor,
-            prior,
-            ..precision(method, half_width, confidence)
-        };
+    for (half_width, confidence, bayes_factor) in
+        [(1e-12, 1.0 - f64::EPSILON / 2.0, 1e300), (1e-12, 0.95, 2.0), (0.5, 1e-300, 2.0)]
+    {
+        let with = |method, prior| Precision { bayes_factor, prior, ..precision(method, half_width, confidence) };
         precisions.extend([Method::Bayes, Method::Okamoto, Method::Sprt].map(|m| with(m, None)));
         let priors = [(1e-3, 1e-3), (1e-3, 1e6), (1e6, 1e-3), (1e6, 1e6)];
         precisions.extend(priors.map(|prior| with(Method::Zuliani, Some(prior))));
@@ -199,13 +189,7 @@ fn extreme_settings_and_counts_give_sound_answers() {
             for p in [0.0, 0.5, 1.0] {
                 let rule = run(question, precision, coin(p, 5).take(300));
                 let answer = rule.answer();
-                let ordered = [
-                    0.0,
-                    answer.lower,
-                    answer.estimate.unwrap(),
-                    answer.upper,
-                    1.0,
-                ];
+                let ordered = [0.0, answer.lower, answer.estimate.unwrap(), answer.upper, 1.0];
                 assert!(ordered.is_sorted(), "{rule:?} {answer:?}");
                 assert!(rule.expected_samples() >= rule.counts().samples);
             }
@@ -235,21 +219,11 @@ fn bad_options_are_named() {
         ("--bayes-factor", |p| p.bayes_factor = f64::INFINITY),
         ("--samples", |p| p.samples = Some(0)),
         ("--prior", |p| p.prior = Some((1.0, 1.0))),
-        ("--prior", |p| {
-            (p.method, p.prior) = (Method::Zuliani, Some((0.0, 1.0)))
-        }),
-        ("--relative", |p| {
-            (p.method, p.relative) = (Method::Okamoto, Some(0.1))
-        }),
-        ("--method", |p| {
-            (p.samples, p.method) = (Some(9), Method::Sprt)
-        }),
-        ("--relative", |p| {
-            (p.samples, p.relative) = (Some(9), Some(0.1))
-        }),
-        ("--half-width", |p| {
-            (p.samples, p.half_width) = (Some(9), 0.1)
-        }),
+        ("--prior", |p| (p.method, p.prior) = (Method::Zuliani, Some((0.0, 1.0)))),
+        ("--relative", |p| (p.method, p.relative) = (Method::Okamoto, Some(0.1))),
+        ("--method", |p| (p.samples, p.method) = (Some(9), Method::Sprt)),
+        ("--relative", |p| (p.samples, p.relative) = (Some(9), Some(0.1))),
+        ("--half-width", |p| (p.samples, p.half_width) = (Some(9), 0.1)),
     ];
     for (option, change) in cases {
         let mut precision = Precision::default();

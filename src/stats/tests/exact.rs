@@ -33,11 +33,7 @@ impl Endings {
                 note: None,
             };
             criterion.conclude(counts, &mut answer);
-            Ending {
-                counts,
-                peak_chance: share * peak_binomial_chance(counts),
-                answer,
-            }
+            Ending { counts, peak_chance: share * peak_binomial_chance(counts), answer }
         });
         Self(endings.collect())
     }
@@ -65,21 +61,13 @@ impl Endings {
 
     fn coverage(&self, p: f64) -> f64 {
         // Ties within rounding count as covered, as they do in the table.
-        self.chance(p, |answer| {
-            (answer.lower - 1e-12..=answer.upper + 1e-12).contains(&p)
-        })
+        self.chance(p, |answer| (answer.lower - 1e-12..=answer.upper + 1e-12).contains(&p))
     }
 
     /// Coverage is at its worst just outside the end of some interval.
     fn worst_coverage(&self) -> f64 {
-        let just_outside = self
-            .0
-            .iter()
-            .flat_map(|Ending { answer, .. }| [answer.lower - 1e-9, answer.upper + 1e-9]);
-        just_outside
-            .filter(|p| (0.0..=1.0).contains(p))
-            .map(|p| self.coverage(p))
-            .fold(1.0, f64::min)
+        let just_outside = self.0.iter().flat_map(|Ending { answer, .. }| [answer.lower - 1e-9, answer.upper + 1e-9]);
+        just_outside.filter(|p| (0.0..=1.0).contains(p)).map(|p| self.coverage(p)).fold(1.0, f64::min)
     }
 }
 
@@ -105,11 +93,7 @@ fn stopping_points(criterion: &dyn Criterion) -> Vec<(Counts, f64)> {
                 running.push(0.0);
             }
             let (x, f) = (successes as f64, failures as f64);
-            share = if x + f == 0.0 {
-                1.0
-            } else {
-                (running[failures] * x + share * f) / (x + f)
-            };
+            share = if x + f == 0.0 { 1.0 } else { (running[failures] * x + share * f) / (x + f) };
             if share > 0.0 && failures as u64 >= unchecked_from {
                 let counts = Counts::from_outcomes(successes, failures as u64);
                 let safe = safe_failures(criterion, counts);
@@ -135,17 +119,12 @@ fn safe_failures(criterion: &dyn Criterion, first: Counts) -> u64 {
         let last = Counts::from_outcomes(first.successes, first.failures() + more);
         first.samples > 0 && !criterion.may_stop(Region { first, last })
     };
-    [4, 32, 256]
-        .into_iter()
-        .take_while(is_safe)
-        .last()
-        .unwrap_or(0)
+    [4, 32, 256].into_iter().take_while(is_safe).last().unwrap_or(0)
 }
 
 #[test]
 fn estimates_have_the_tabulated_cost_and_coverage() {
-    let table: Vec<(String, f64, f64, f64, f64, f64)> =
-        rows(include_str!("../tables/expected_samples.csv"));
+    let table: Vec<(String, f64, f64, f64, f64, f64)> = rows(include_str!("../tables/expected_samples.csv"));
     for setting in table.chunk_by(|a, b| (&a.0, a.1, a.2) == (&b.0, b.1, b.2)) {
         let &(ref rule, half_width, confidence, ..) = &setting[0];
         let method = match rule.as_str() {
@@ -168,14 +147,9 @@ fn estimates_have_the_tabulated_cost_and_coverage() {
 
 #[test]
 fn the_default_estimate_covers_every_probability_and_its_own_estimate() {
-    for (half_width, confidence) in [
-        (0.4, 0.5),
-        (0.1, 0.8),
-        (0.05, 0.95),
-        (0.03, 0.9),
-        (0.1, 0.999_999),
-        (0.1, 0.999_999_9),
-    ] {
+    for (half_width, confidence) in
+        [(0.4, 0.5), (0.1, 0.8), (0.05, 0.95), (0.03, 0.9), (0.1, 0.999_999), (0.1, 0.999_999_9)]
+    {
         let precision = precision(Method::Bayes, half_width, confidence);
         let endings = Endings::of(Question::Estimate, &precision);
         assert!(endings.worst_coverage() >= confidence, "{precision:?}");
@@ -195,25 +169,14 @@ fn fixed_size_estimates_cover_every_probability() {
 
 #[test]
 fn the_default_test_errs_at_most_once_in_t() {
-    for (bound, half_width, margin, bayes_factor) in [
-        (0.5, 0.1, 0.1, 10.0),
-        (0.3, 0.05, 0.05, 1000.0),
-        (0.9, 0.1, 0.05, 100.0),
-        (0.02, 0.1, 0.01, 20.0),
-    ] {
-        let precision = Precision {
-            half_width,
-            bayes_factor,
-            ..Precision::default()
-        };
+    for (bound, half_width, margin, bayes_factor) in
+        [(0.5, 0.1, 0.1, 10.0), (0.3, 0.05, 0.05, 1000.0), (0.9, 0.1, 0.05, 100.0), (0.02, 0.1, 0.01, 20.0)]
+    {
+        let precision = Precision { half_width, bayes_factor, ..Precision::default() };
         let endings = Endings::of(Question::AtLeast(bound), &precision);
         for distance in [-2.0, -1.0, -0.5, -1e-9, 0.0, 0.5, 1.0, 2.0] {
             let p = bound + distance * margin;
-            let wrong = if distance < 0.0 {
-                Verdict::Holds
-            } else {
-                Verdict::Violated
-            };
+            let wrong = if distance < 0.0 { Verdict::Holds } else { Verdict::Violated };
             let mut error = endings.chance_of(p, wrong);
             if distance.abs() >= 1.0 {
                 error += endings.chance_of(p, Verdict::Undecided);
@@ -228,10 +191,7 @@ fn the_default_test_errs_at_most_once_in_t() {
 fn a_fixed_size_test_errs_at_most_once_in_t() {
     for bound in [0.01, 0.5, 0.9] {
         let endings = Endings::of(Question::AtMost(bound), &fixed(1000));
-        for error in [
-            endings.chance_of(bound, Verdict::Violated),
-            endings.chance_of(bound + 1e-9, Verdict::Holds),
-        ] {
+        for error in [endings.chance_of(bound, Verdict::Violated), endings.chance_of(bound + 1e-9, Verdict::Holds)] {
             assert!((1e-5..=1e-3).contains(&error), "{error} for {bound}");
         }
     }
@@ -241,11 +201,7 @@ fn a_fixed_size_test_errs_at_most_once_in_t() {
 fn the_any_time_interval_seldom_ever_misses() {
     const SAMPLES: u64 = 150;
     let intervals: Vec<Vec<_>> = (1..=SAMPLES)
-        .map(|samples| {
-            (0..=samples)
-                .map(|successes| interval::any_time(Counts { samples, successes }, 0.2))
-                .collect()
-        })
+        .map(|samples| (0..=samples).map(|successes| interval::any_time(Counts { samples, successes }, 0.2)).collect())
         .collect();
     for p in [0.0, 0.001, 0.03, 0.3, 0.5, 0.9, 1.0] {
         // The probability of each number of successes, with no miss so far.

@@ -12,26 +12,15 @@ use rand::{RngExt, SeedableRng};
 use super::{Method, Precision, Question, Rule};
 
 fn precision(method: Method, half_width: f64, confidence: f64) -> Precision {
-    Precision {
-        method,
-        half_width,
-        confidence,
-        ..Precision::default()
-    }
+    Precision { method, half_width, confidence, ..Precision::default() }
 }
 
 fn fixed(samples: u64) -> Precision {
-    Precision {
-        samples: Some(samples),
-        ..Precision::default()
-    }
+    Precision { samples: Some(samples), ..Precision::default() }
 }
 
 fn relative(share: f64) -> Precision {
-    Precision {
-        relative: Some(share),
-        ..Precision::default()
-    }
+    Precision { relative: Some(share), ..Precision::default() }
 }
 
 /// An endless, seeded sequence of outcomes that succeed with probability `p`.
@@ -41,11 +30,7 @@ fn coin(p: f64, seed: u64) -> impl Iterator<Item = bool> {
 }
 
 /// The rule after it stopped or the outcomes ran out.
-fn run(
-    question: Question,
-    precision: &Precision,
-    mut outcomes: impl Iterator<Item = bool>,
-) -> Rule {
+fn run(question: Question, precision: &Precision, mut outcomes: impl Iterator<Item = bool>) -> Rule {
     let mut rule = Rule::new(question, precision).unwrap();
     outcomes.any(|success| rule.push(success));
     rule
@@ -61,8 +46,5 @@ fn rows<Row: serde::de::DeserializeOwned>(table: &str) -> Vec<Row> {
 
 #[track_caller]
 fn assert_close(actual: f64, expected: f64, tolerance: f64) {
-    assert!(
-        (actual - expected).abs() <= tolerance,
-        "{actual} is not within {tolerance} of {expected}"
-    );
+    assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
 }

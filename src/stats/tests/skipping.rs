@@ -10,10 +10,7 @@ use crate::stats::{Counts, Method, Precision, Question, criteria};
 /// At least one setting for each criterion.
 fn settings(half_width: f64) -> Vec<(Question, Precision)> {
     let with = |method| precision(method, half_width, 0.95);
-    let with_prior = |a, b| Precision {
-        prior: Some((a, b)),
-        ..with(Method::Zuliani)
-    };
+    let with_prior = |a, b| Precision { prior: Some((a, b)), ..with(Method::Zuliani) };
     let common = [
         with(Method::Bayes),
         with(Method::Zuliani),
@@ -53,12 +50,7 @@ fn every_rule_stops_where_checking_each_trace_would() {
         for (seed, p) in (0..).zip(probabilities) {
             // The second sequence changes its rate, which the look ahead does not expect.
             for lead_in in [0, 60] {
-                let outcomes = || {
-                    coin(1.0 - p, 0)
-                        .take(lead_in)
-                        .chain(coin(p, seed))
-                        .take(LIMIT)
-                };
+                let outcomes = || coin(1.0 - p, 0).take(lead_in).chain(coin(p, seed)).take(LIMIT);
                 let mut counts = Counts::default();
                 let stopped = outcomes().any(|success| {
                     counts.samples += 1;
@@ -66,11 +58,7 @@ fn every_rule_stops_where_checking_each_trace_would() {
                     criterion.stops(counts)
                 });
                 let rule = run(question, &precision, outcomes());
-                assert_eq!(
-                    (rule.counts(), rule.is_stopped()),
-                    (counts, stopped),
-                    "{question:?} {precision:?} at {p}"
-                );
+                assert_eq!((rule.counts(), rule.is_stopped()), (counts, stopped), "{question:?} {precision:?} at {p}");
             }
         }
     }
@@ -86,10 +74,7 @@ fn no_region_around_a_stopping_point_is_skipped() {
             let offset = 10_f64.powf(rng.random_range(-9.0..-0.5));
             let anchors = [0.0, 0.03, 0.5, 0.97, 1.0];
             let rate = (anchors[rng.random_range(0..anchors.len())] - offset).abs();
-            let at = |samples: u64| Counts {
-                samples,
-                successes: (rate * samples as f64).round() as u64,
-            };
+            let at = |samples: u64| Counts { samples, successes: (rate * samples as f64).round() as u64 };
             let (mut running, mut stopped) = (0, 10_000_000_000);
             if !criterion.stops(at(stopped)) {
                 continue;
@@ -106,10 +91,7 @@ fn no_region_around_a_stopping_point_is_skipped() {
             for _ in 0..10 {
                 let mut pad = || (1 << rng.random_range(0..4_u32).pow(2)) - 1;
                 let region = Region {
-                    first: Counts::from_outcomes(
-                        successes.saturating_sub(pad()),
-                        failures.saturating_sub(pad()),
-                    ),
+                    first: Counts::from_outcomes(successes.saturating_sub(pad()), failures.saturating_sub(pad())),
                     last: Counts::from_outcomes(successes + pad(), failures + pad()),
                 };
                 assert!(

@@ -11,11 +11,7 @@ fn bayes_factors_of_the_default_test() {
     for (samples, successes, bound, above, below) in rows(include_str!("../tables/e_values.csv")) {
         let (counts, t) = (Counts { samples, successes }, Chance::new(bound));
         assert_close(ln_factor_above(counts, t), above, 1e-9);
-        assert_close(
-            ln_factor_above(counts.mirrored(), t.mirrored()),
-            below,
-            1e-9,
-        );
+        assert_close(ln_factor_above(counts.mirrored(), t.mirrored()), below, 1e-9);
     }
 }
 

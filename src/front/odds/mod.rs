@@ -1,0 +1,247 @@
+//! The elaborator: resolves a scenario's names, checks its types, and folds its constants.
+//!
+//! Functions and signals are written out where they are used, so that later passes see through them.
+
+mod calls;
+mod declarations;
+mod entities;
+mod expressions;
+mod names;
+mod properties;
+mod start;
+mod statements;
+mod types;
+
+use std::collections::HashMap;
+
+use crate::diag::{Diagnostic, Result, Span};
+use crate::ir::{ChannelId, EntityId, Expr, Kind, LocalId, Model, Type, VarId};
+use crate::syntax::ast;
+
+/// The most that a model may come to, with its functions and signals written out.
+const MAX_NODES: usize = 1_000_000;
+const MAX_DEPTH: usize = 5_000;
+
+/// What a top-level name stands for, apart from the world's own variables and signals.
+#[derive(Clone, Copy)]
+enum Global<'a> {
+    Constant { binding: &'a ast::Binding, is_param: bool },
+    Enum(usize),
+    Entity(EntityId),
+    Family(usize),
+}
+
+#[derive(Clone, Copy)]
+enum Member<'a> {
+    Var(VarId),
+    Signal(&'a ast::Binding),
+}
+
+#[derive(Clone, Copy)]
+enum Var<'a> {
+    Parameter(&'a ast::Parameter),
+    Variable(&'a ast::Binding),
+}
+
+/// An entity type as it was declared.
+#[derive(Default)]
+struct Entity<'a> {
+    name: &'a str,
+    this: LocalId,
+    members: HashMap<&'a str, Member<'a>>,
+    functions: HashMap<&'a str, &'a ast::Function>,
+    vars: Vec<Var<'a>>,
+    /// Each with its `enter` block.
+    modes: Vec<(&'a ast::Name, Option<&'a ast::Expr>)>,
+    flows: Vec<(Option<usize>, &'a ast::Flow)>,
+    triggers: Vec<(Option<usize>, &'a ast::Trigger)>,
+}
+
+struct Bound<'a> {
+    name: &'a str,
+    value: Expr,
+    assignable: bool,
+}
+
+/// What the code being elaborated can see and do.
+#[derive(Default)]
+struct Scope<'a> {
+    names: Vec<Bound<'a>>,
+    /// The entity whose variables are in reach by name.
+    this: Option<(EntityId, Expr)>,
+    /// The entity type whose event this code runs in, where that is known.
+    actor: Option<EntityId>,
+    /// Whether `goto` and `die` have a block to end.
+    can_leave: bool,
+    in_loop: bool,
+}
+
+#[derive(Default)]
+struct Elaborator<'a> {
+    overrides: HashMap<&'a str, &'a ast::Expr>,
+    globals: HashMap<&'a str, Global<'a>>,
+    enums: Vec<(&'a str, &'a [ast::Name])>,
+    entities: Vec<Entity<'a>>,
+    channels: Vec<&'a ast::Channel>,
+    channel_ids: HashMap<&'a str, ChannelId>,
+    /// After the world, which is family 0.
+    instances: Vec<&'a ast::Instance>,
+    inits: Vec<&'a ast::Expr>,
+
+    /// Constants and global signals, by name.
+    values: HashMap<&'a str, Expr>,
+    var_types: HashMap<(EntityId, VarId), Type>,
+    sender_types: HashMap<ChannelId, Type>,
+    /// The definitions that are being written out, to find cycles.
+    open: Vec<&'a ast::Name>,
+
+    scope: Scope<'a>,
+    locals: usize,
+    nodes: usize,
+    depth: usize,
+}
+
+/// Gives a model whose properties are the declared ones, and then the `formulas`.
+pub fn elaborate(
+    declarations: &[ast::Declaration],
+    params: &[(&str, ast::Expr)],
+    formulas: &[(&str, ast::Query)],
+) -> Result<Model> {
+    let mut elaborator = Elaborator::default();
+    let declared = elaborator.declare(declarations)?;
+    elaborator.set_params(params)?;
+    elaborator.check_definitions(declarations)?;
+    let mut model = Model {
+        entities: (0..elaborator.entities.len()).map(|id| elaborator.entity(id)).collect::<Result<_>>()?,
+        channels: (0..elaborator.channels.len()).map(|id| elaborator.channel(id)).collect::<Result<_>>()?,
+        ..Model::default()
+    };
+    elaborator.start(&mut model)?;
+    if let Some(atom) =
+        model.code().find_map(|code| code.find(|part| matches!(part.kind, Kind::Settled | Kind::Deadlock)))
+    {
+        return Err(Diagnostic::at(atom.span, "only a property can read this")
+            .hint("the model's own triggers decide whether it holds"));
+    }
+    for (name, query) in declared.into_iter().chain(formulas.iter().map(|(name, query)| (*name, query))) {
+        model.properties.push(elaborator.property(name, query)?);
+    }
+    Ok(model)
+}
+
+impl<'a> Elaborator<'a> {
+    fn new_local(&mut self) -> LocalId {
+        self.locals += 1;
+        self.locals - 1
+    }
+
+    /// Binds a name to a new local until the enclosing [`Self::scoped`] ends.
+    fn bind(&mut self, name: &'a ast::Name, ty: Type, assignable: bool) -> LocalId {
+        let local = self.new_local();
+        self.scope.names.push(Bound {
+            name: &name.text,
+            value: Expr::new(Kind::Local(local), ty, name.span),
+            assignable,
+        });
+        local
+    }
+
+    fn alias(&mut self, name: &'a str, value: Expr) {
+        self.scope.names.push(Bound { name, value, assignable: false });
+    }
+
+    fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let names = self.scope.names.len();
+        let result = body(self);
+        self.scope.names.truncate(names);
+        result
+    }
+
+    fn within<T>(&mut self, scope: Scope<'a>, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = body(self);
+        self.scope = outer;
+        result
+    }
+
+    /// Elaborates the definition of `name`, which must not lead back to itself.
+    fn define<T>(
+        &mut self,
+        name: &'a ast::Name,
+        scope: Scope<'a>,
+        hint: &str,
+        body: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(first) = self.open.iter().position(|open| open.span == name.span) {
+            let cycle: Vec<&str> = self.open[first..].iter().chain([&name]).map(|name| name.text.as_str()).collect();
+            return Err(Diagnostic::at(name.span, format_args!("`{}` is defined through itself", name.text))
+                .note(format_args!("the cycle is {}", cycle.join(" -> ")))
+                .hint(hint));
+        }
+        self.open.push(name);
+        let result = self.within(scope, body);
+        self.open.pop();
+        result
+    }
+
+    /// Accounts for `nodes` more nodes, `depth` below the current one.
+    fn grow(&mut self, nodes: usize, depth: usize, span: Span) -> Result<()> {
+        self.nodes += nodes;
+        if self.nodes > MAX_NODES || self.depth + depth > MAX_DEPTH {
+            let message = format!(
+                "with its functions and signals written out, the model has more than {MAX_NODES} parts or {MAX_DEPTH} levels"
+            );
+            return Err(
+                Diagnostic::at(span, message).hint("keep a result that is used many times in a `let` or a variable")
+            );
+        }
+        Ok(())
+    }
+
+    /// Accounts for a copy of `expr`.
+    fn grow_by(&mut self, expr: &Expr, depth: usize) -> Result<()> {
+        self.grow(1, depth, expr.span)?;
+        expr.children().into_iter().try_for_each(|child| self.grow_by(child, depth + 1))
+    }
+
+    /// Gives an expression for `value` that can be repeated, adding to `setup` what must run first.
+    fn share(&mut self, value: Expr, setup: &mut Vec<Expr>) -> Expr {
+        match &value.kind {
+            Kind::Int(_) | Kind::Real(_) | Kind::Table(_) | Kind::Local(_) => value,
+            Kind::Instance(_, index) if matches!(index.kind, Kind::Int(_)) => value,
+            _ => {
+                let local = self.new_local();
+                let shared = Expr::new(Kind::Local(local), value.ty.clone(), value.span);
+                setup.push(Expr::bind(local, value));
+                shared
+            }
+        }
+    }
+}
+
+/// `value`, after `setup` has run.
+fn after(mut setup: Vec<Expr>, value: Expr, span: Span) -> Expr {
+    if setup.is_empty() {
+        return value;
+    }
+    setup.push(value);
+    Expr::block(setup, span)
+}
+
+/// Refuses an expression that changes the state. `place` says where it stands.
+fn passive(expr: Expr, place: &str) -> Result<Expr> {
+    match expr.find(Expr::is_effect) {
+        Some(effect) => Err(Diagnostic::at(effect.span, format_args!("{place} cannot change the state"))
+            .hint("do this in a trigger's block")),
+        None => Ok(expr),
+    }
+}
+
+/// Refuses an expression that draws at random or changes the state.
+fn pure(expr: Expr, place: &str) -> Result<Expr> {
+    match expr.find(Expr::is_draw) {
+        Some(draw) => Err(Diagnostic::at(draw.span, format_args!("{place} cannot draw at random"))
+            .hint("draw into a variable, and read that")),
+        None => passive(expr, place),
+    }
+}

@@ -1,0 +1,50 @@
+//! A statistical model checker for systems whose entities appear and vanish, flow continuously, act at random and
+//! talk over lossy channels.
+//!
+//! An [`Input`] names a scenario and compiles to a [`Model`]. [`Model::check`] samples traces on all cores until each
+//! property is answered, and gives a [`Report`]. The scenario language is described in the `docs` folder.
+//!
+//! ```
+//! use oddsmith::{Input, Options, Verdict};
+//!
+//! let scenario = "
+//!     param repair = 1.0
+//!
+//!     entity Link {
+//!         mode Down { rate repair { goto Up } }
+//!         mode Up {}
+//!     }
+//!     instance link = Link()
+//!
+//!     property repaired = P=? [ F[0, 1] link is Up ]
+//!     property prompt = P>=0.8 [ F[0, 1] link is Up ]
+//! ";
+//! let model = Input::text(scenario).set("repair", 2.0).compile()?;
+//! let report = model.check(&Options { seed: Some(1), ..Options::default() })?;
+//!
+//! let (exact, repaired) = (1.0 - (-2.0_f64).exp(), &report.results[0]);
+//! assert!(repaired.lower <= exact && exact <= repaired.upper);
+//! assert_eq!(report.result("prompt").unwrap().verdict, Some(Verdict::Holds));
+//! println!("{report}");
+//! # Ok::<(), oddsmith::Error>(())
+//! ```
+
+mod diag;
+mod exec;
+mod front;
+mod ir;
+mod monitor;
+mod report;
+mod run;
+mod semantics;
+mod sim;
+mod stats;
+mod syntax;
+
+pub use exec::Backend;
+pub use front::Scenario;
+pub use run::{
+    Error, ErrorKind, Failure, Input, Model, Options, Progress, PropertyResult, Report, StopReason, Stopped,
+};
+pub use semantics::Limits;
+pub use stats::{IntervalKind, Method, Precision, Verdict};

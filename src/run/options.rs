@@ -1,0 +1,65 @@
+//! How to sample.
+
+use serde::{Deserialize, Serialize};
+
+use crate::semantics::Limits;
+use crate::stats::Precision;
+
+const MAX_THREADS: usize = 1024;
+
+/// How to sample, and when to stop. The defaults are those of the command line.
+///
+/// ```
+/// use oddsmith::{Options, Precision};
+///
+/// let precision = Precision { half_width: 0.005, confidence: 0.99, ..Precision::default() };
+/// let options = Options { precision, seed: Some(7), ..Options::default() };
+/// assert_eq!(options.time_limit, None);
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The stopping rule.
+    pub precision: Precision,
+    /// Decides every trace. Without one, a seed is drawn afresh.
+    pub seed: Option<u64>,
+    /// Runs this one trace alone, in place of a stopping rule.
+    pub trace: Option<u64>,
+    /// All cores if absent. It never changes a result.
+    pub threads: Option<usize>,
+    /// Seconds after which to stop and report what is known.
+    pub time_limit: Option<f64>,
+    /// The relative error of integration and crossings.
+    pub tolerance: f64,
+    /// Bounds on one trace.
+    pub limits: Limits,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (precision, limits) = Default::default();
+        Self { precision, seed: None, trace: None, threads: None, time_limit: None, tolerance: 1e-8, limits }
+    }
+}
+
+impl Options {
+    pub(super) fn validate(&self) -> Result<(), String> {
+        self.precision.validate()?;
+        let problem = if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
+            format!("--threads must be between 1 and {MAX_THREADS}")
+        } else if self.time_limit.is_some_and(|seconds| seconds.is_nan() || seconds <= 0.0) {
+            "--time-limit must be a positive number of seconds".to_owned()
+        } else if !(1e-14..=1e-2).contains(&self.tolerance) {
+            "--tolerance must be between 1e-14 and 0.01".to_owned()
+        } else if self.trace.is_some() && self.seed.is_none() {
+            "--trace needs the --seed of the run that it comes from".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(problem)
+    }
+
+    pub(super) fn thread_count(&self) -> usize {
+        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+}

@@ -1,0 +1,115 @@
+//! What a check found.
+
+use serde::{Deserialize, Serialize};
+
+use crate::stats::{IntervalKind, Method, Verdict};
+
+/// The answers to a model's properties. It displays as a table, and serialises as the command line's JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// With the same model and options, this seed gives the same report again.
+    pub seed: u64,
+    /// The traces that were judged. The properties share them.
+    pub traces: u64,
+    /// The events in those traces, up to where their properties were decided.
+    pub events: u64,
+    /// The time spent on sampling.
+    pub seconds: f64,
+    /// The stopping rule.
+    pub method: Method,
+    /// The level of the intervals.
+    pub confidence: f64,
+    /// One for each property.
+    pub results: Vec<PropertyResult>,
+    /// Why sampling ended early, if it did. The intervals are valid all the same.
+    pub stopped: Option<Stopped>,
+}
+
+/// The answer to one property.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PropertyResult {
+    /// Its name.
+    pub property: String,
+    /// Its text.
+    pub formula: String,
+    /// The probability that a trace satisfies the formula. Absent if no trace was judged.
+    pub estimate: Option<f64>,
+    /// The low end of the interval.
+    pub lower: f64,
+    /// The high end of the interval.
+    pub upper: f64,
+    /// Present for a requirement.
+    pub verdict: Option<Verdict>,
+    /// The traces that count toward this property.
+    pub samples: u64,
+    /// Those that satisfied the formula.
+    pub successes: u64,
+    /// What the interval promises.
+    pub interval: IntervalKind,
+    /// Whether the stopping rule came to its end.
+    pub complete: bool,
+    /// The first trace that counts against the property: one that fails its formula or, under `P<=`, satisfies it.
+    pub first_failure: Option<Failure>,
+    /// What else a reader should know.
+    pub note: Option<String>,
+}
+
+/// A trace that counts against a property.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    /// Its index, which replays it together with the seed.
+    pub trace: u64,
+    /// The model time at which it failed.
+    pub time: f64,
+}
+
+/// Why sampling ended before every rule had.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stopped {
+    /// The kind of cause.
+    pub reason: StopReason,
+    /// The cause in words. For a limit on one trace, it names the line and the trace.
+    pub message: String,
+}
+
+/// The kinds of cause for which sampling ends early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    /// The caller asked for it.
+    Interrupted,
+    /// [`Options::time_limit`](crate::Options::time_limit) ran out.
+    TimeLimit,
+    /// A trace outgrew one of its [`Limits`](crate::Limits).
+    TraceLimit,
+}
+
+/// A check that is under way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Progress {
+    /// The traces judged so far.
+    pub traces: u64,
+    /// A guess at how many there will be.
+    pub expected_traces: u64,
+    /// The answers so far.
+    pub results: Vec<PropertyResult>,
+}
+
+impl Report {
+    /// The result of the property with this name.
+    pub fn result(&self, property: &str) -> Option<&PropertyResult> {
+        self.results.iter().find(|result| result.property == property)
+    }
+
+    /// The command line's exit code: 130 if interrupted, else 1 if a requirement is violated, else 3 if one is
+    /// undecided or a limit was met, else 0.
+    pub fn exit_code(&self) -> u8 {
+        let any = |verdict| self.results.iter().any(|result| result.verdict == Some(verdict));
+        match &self.stopped {
+            Some(Stopped { reason: StopReason::Interrupted, .. }) => 130,
+            _ if any(Verdict::Violated) => 1,
+            None if !any(Verdict::Undecided) => 0,
+            _ => 3,
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Lowers sums and extrema: by a scan, or through a cache that is kept up to date by differences.
+
+use super::Routine;
+use super::caches::{Cache, Over};
+use super::emitter::{Emitter, ONE, ZERO, class_of};
+use super::flowing::{Shape, Value};
+use super::wiring::Place;
+use crate::exec::{Builder, Class, Operand};
+use crate::ir::{Binary, Expr, Fold, Iteration, Type};
+use crate::semantics::operation::Op;
+use crate::semantics::runtime::SUM_WORDS;
+
+/// The result of a fold over nothing.
+fn identity(fold: Fold, class: Class) -> Operand {
+    match (fold, class) {
+        (Fold::Sum, _) => Operand::constant(class, 0),
+        (Fold::Min, Class::Int) => i64::MAX.into(),
+        (Fold::Max, Class::Int) => i64::MIN.into(),
+        (Fold::Min, Class::Real) => f64::INFINITY.into(),
+        (Fold::Max, Class::Real) => f64::NEG_INFINITY.into(),
+    }
+}
+
+fn operator(fold: Fold) -> Binary {
+    match fold {
+        Fold::Sum => Binary::Add,
+        Fold::Min => Binary::Min,
+        Fold::Max => Binary::Max,
+    }
+}
+
+impl Cache<'_> {
+    fn total(&self, part: usize) -> usize {
+        self.address + 1 + part * SUM_WORDS
+    }
+
+    fn class(&self) -> Class {
+        class_of(&self.expr.ty)
+    }
+}
+
+impl Emitter<'_> {
+    pub fn aggregate(&mut self, expr: &Expr, fold: Fold, iteration: &Iteration, term: &Expr) -> Value {
+        if let Some(cache) = self.cx.caches.find(iteration, self.observer) {
+            return self.read_cache(cache);
+        }
+        let total = self.cell(class_of(&expr.ty), self.cx.analysis.motion(expr));
+        self.fill(total, Value::flat(identity(fold, class_of(&expr.ty))));
+        self.for_source(iteration, expr.span, |e, _| {
+            e.filtered(iteration, |e| {
+                let term = e.value(term);
+                let next = e.apply_binary(operator(fold), e.contents(total), term, expr.span);
+                e.fill(total, next);
+            });
+        });
+        self.contents(total)
+    }
+
+    fn read_cache(&mut self, index: usize) -> Value {
+        let cache = &self.cx.caches.all[index];
+        let valid = self.int_at(cache.address, 0);
+        let stale = self.not(valid);
+        self.seldom(stale, |e| e.call_routine(Routine::Rebuild(index), ZERO));
+        let total = self.load(cache.class(), cache.total(0), 0);
+        if cache.parts == 1 {
+            return Value::flat(total);
+        }
+        let (slope, now) = (self.real_at(cache.total(1), 0), self.now());
+        let travelled = self.mul(slope, now);
+        let at = self.add(total, travelled);
+        self.line(at, slope)
+    }
+
+    pub fn invalidate(&mut self, cache: usize) {
+        let valid = self.cx.caches.all[cache].address;
+        self.store(valid, 0, ZERO);
+        self.changed(Place::Cache(cache), None);
+    }
+
+    /// The parts of the bound item's term, which is the identity unless the item is `present` and passes the filter.
+    fn term_parts(&mut self, cache: &Cache, present: Operand) -> Vec<Operand> {
+        let parts: Vec<_> = (0..cache.parts).map(|_| self.variable(identity(cache.fold, cache.class()))).collect();
+        self.when(present, |e| {
+            e.filtered(cache.iteration, |e| {
+                if cache.parts == 1 {
+                    let term = e.scalar(cache.term);
+                    return e.set(parts[0], term);
+                }
+                e.open_horizon(false);
+                let term = e.value(cache.term);
+                e.close_horizon();
+                let slope = if let Shape::Line(slope) = term.shape { slope } else { 0.0.into() };
+                let (at, now) = (e.checked(term, cache.term.span), e.now());
+                let travelled = e.mul(slope, now);
+                let intercept = e.sub(at, travelled);
+                e.set(parts[0], intercept);
+                e.set(parts[1], slope);
+            });
+        });
+        parts.into_iter().map(Operand::from).collect()
+    }
+
+    /// Where the last term of an item, given by its address, is kept.
+    fn term_home(&mut self, cache: &Cache, item: Operand) -> Operand {
+        match cache.over {
+            Over::Entities(_) => item,
+            Over::Array { array, .. } => {
+                let first = self.address(array);
+                self.sub(item, first)
+            }
+        }
+    }
+
+    /// Brings one item's term up to date. A term that faults leaves that to the next reading, which may never come.
+    pub fn update_term(&mut self, index: usize) {
+        let (cache, item) = (&self.cx.caches.all[index], Builder::ARGUMENT);
+        self.observer = cache.observer;
+        let (done, broken, changed) = (self.label(), self.cold_label(), self.label());
+        let home = self.term_home(cache, item);
+        let mut present = ONE;
+        match cache.over {
+            Over::Entities(_) => {
+                self.bind_entity(cache.iteration.item, item);
+                present = self.is_alive(item);
+            }
+            Over::Array { array, length, .. } => {
+                // Another entity of the same type may be the one that wrote.
+                let ours = self.below(home, length);
+                self.jump_unless(ours, done);
+                let ty = array.ty.scalar();
+                let value = self.load_value(item, 0, ty);
+                self.set_local(cache.iteration.item, ty, Value::flat(value));
+            }
+        }
+        let valid = self.int_at(cache.address, 0);
+        self.jump_unless(valid, changed);
+        self.early = true;
+        self.attempt(
+            |e| {
+                let new = e.term_parts(cache, present);
+                let old: Vec<_> =
+                    (0..cache.parts).map(|part| e.load(cache.class(), home, cache.terms + part)).collect();
+                let same = old.iter().zip(&new).fold(ONE, |same, (&old, &new)| {
+                    let equal = e.eq(old, new);
+                    if same == ONE { equal } else { e.and(same, equal) }
+                });
+                e.jump_if(same, done);
+                for part in 0..cache.parts {
+                    e.store(home, cache.terms + part, new[part]);
+                    let sound = e.replace_term(cache, part, old[part], new[part]);
+                    e.jump_unless(sound, broken);
+                }
+            },
+            |e, _| e.jump(broken),
+        );
+        self.jump(changed);
+        self.place(broken);
+        self.store(cache.address, 0, ZERO);
+        self.place(changed);
+        self.changed(Place::Cache(index), None);
+        self.place(done);
+    }
+
+    /// Swaps a term in the total, and gives whether the total can still be trusted.
+    fn replace_term(&mut self, cache: &Cache, part: usize, old: Operand, new: Operand) -> Operand {
+        let (address, span) = (cache.total(part), cache.expr.span);
+        if cache.fold == Fold::Sum && cache.expr.ty == Type::Real {
+            return self.host(Op::Accumulate, &[address.into(), old, new]);
+        }
+        let [total, old, new] = [self.load(cache.class(), address, 0), old, new].map(Value::flat);
+        let rest = if cache.fold == Fold::Sum { self.apply_binary(Binary::Subtract, total, old, span) } else { total };
+        let next = self.apply_binary(operator(cache.fold), rest, new, span).at;
+        self.store(address, 0, next);
+        if cache.fold == Fold::Sum {
+            return ONE;
+        }
+        // When the extreme item retreats, only a scan finds the next.
+        let (leads_now, followed_before) = (self.eq(next, new.at), self.ne(total.at, old.at));
+        self.or(leads_now, followed_before)
+    }
+
+    pub fn rebuild(&mut self, index: usize) {
+        let cache = &self.cx.caches.all[index];
+        (self.observer, self.early) = (cache.observer, true);
+        let empty = identity(cache.fold, cache.class());
+        for word in 0..cache.parts * SUM_WORDS {
+            self.store(cache.total(0), word, if word == 0 { empty } else { ZERO });
+        }
+        // A sum with an infinite term has no rounding error to keep, so plain sums run beside the exact ones.
+        let plain: Vec<_> = (0..cache.parts).map(|_| self.variable(empty)).collect();
+        let compensated = cache.fold == Fold::Sum && cache.expr.ty == Type::Real;
+        self.for_source(cache.iteration, cache.expr.span, |e, item| {
+            let home = e.term_home(cache, item);
+            for (part, term) in e.term_parts(cache, ONE).into_iter().enumerate() {
+                e.store(home, cache.terms + part, term);
+                e.replace_term(cache, part, empty, term);
+                if compensated {
+                    let sum = e.add(plain[part], term);
+                    e.set(plain[part], sum);
+                }
+            }
+        });
+        for (part, plain) in plain.into_iter().enumerate().filter(|_| compensated) {
+            let exact = self.real_at(cache.total(part), 0);
+            let spoiled = self.ne(exact, exact);
+            self.seldom(spoiled, |e| {
+                let plain = e.checked(Value { checked: false, ..Value::flat(plain.into()) }, cache.expr.span);
+                e.store(cache.total(part), 0, plain);
+            });
+        }
+        self.store(cache.address, 0, ONE);
+    }
+}

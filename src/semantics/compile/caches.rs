@@ -1,0 +1,92 @@
+//! Finds the aggregates that are kept up to date by differences instead of being added up at each reading.
+
+use std::collections::HashMap;
+
+use super::analysis::{Analysis, Motion};
+use super::layout::Layout;
+use crate::ir::{EntityId, Expr, Fold, Iteration, Kind, LocalId, Source, VarId};
+use crate::semantics::runtime::SUM_WORDS;
+
+/// Shorter arrays are added up faster than they are tracked.
+const SHORTEST_ARRAY: usize = 8;
+
+#[derive(Clone, Copy)]
+pub enum Over<'a> {
+    Entities(EntityId),
+    /// An array variable of one fixed entity.
+    Array {
+        array: &'a Expr,
+        entity: EntityId,
+        var: VarId,
+        length: usize,
+    },
+}
+
+pub struct Cache<'a> {
+    pub expr: &'a Expr,
+    pub fold: Fold,
+    pub iteration: &'a Iteration,
+    pub term: &'a Expr,
+    pub over: Over<'a>,
+    /// A sum of flowing values is two sums: of their intercepts at time 0, and of their slopes.
+    pub parts: usize,
+    /// Whether it is up to date, and then a sum for each part.
+    pub address: usize,
+    /// Where each item's last term is kept: in its record, or in an array at this address.
+    pub terms: usize,
+    pub observer: bool,
+}
+
+/// Properties have caches of their own, so that watching a trace cannot change its rounding.
+#[derive(Default)]
+pub struct Caches<'a> {
+    pub all: Vec<Cache<'a>>,
+    by_item: HashMap<(LocalId, bool), usize>,
+}
+
+impl<'a> Caches<'a> {
+    pub fn find(&self, iteration: &Iteration, observer: bool) -> Option<usize> {
+        self.by_item.get(&(iteration.item, observer)).copied()
+    }
+
+    pub fn collect(&mut self, code: &'a Expr, observer: bool, analysis: &Analysis, layout: &mut Layout) {
+        code.walk(&mut |expr| {
+            let Kind::Aggregate(fold, iteration, term) = &expr.kind else { return };
+            let Some(over) = over(iteration, term).filter(|_| self.find(iteration, observer).is_none()) else { return };
+            let motion = analysis.motion(term);
+            let impure = expr.contains(|part| part.is_draw() || part.is_effect());
+            if impure || motion == Motion::Curve || expr.free_local().is_some() || analysis.has_switch(expr) {
+                return;
+            }
+            let parts = if motion == Motion::Line { 2 } else { 1 };
+            let terms = match over {
+                Over::Entities(entity) => layout.add_to_record(entity, parts),
+                Over::Array { length, .. } => layout.add_state(length),
+            };
+            let address = layout.add_state(1 + parts * SUM_WORDS);
+            self.by_item.insert((iteration.item, observer), self.all.len());
+            self.all.push(Cache { expr, fold: *fold, iteration, term, over, parts, address, terms, observer });
+        });
+    }
+}
+
+fn over<'a>(iteration: &'a Iteration, term: &Expr) -> Option<Over<'a>> {
+    match &iteration.source {
+        Source::Entities(entity) => Some(Over::Entities(*entity)),
+        Source::Array(
+            array @ Expr { kind: Kind::Field(owner, entity, var), ty: crate::ir::Type::Array(item, length), .. },
+        ) => {
+            let fixed = matches!(&owner.kind, Kind::Instance(_, index) if matches!(index.kind, Kind::Int(_)));
+            let reads_state = |expr: &Expr| expr.contains(|part| matches!(part.kind, Kind::Field(..) | Kind::Time));
+            let plain =
+                item.scalar() == &**item && !reads_state(term) && !iteration.filter.as_ref().is_some_and(reads_state);
+            (fixed && plain && *length >= SHORTEST_ARRAY).then_some(Over::Array {
+                array,
+                entity: *entity,
+                var: *var,
+                length: *length,
+            })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,270 @@
+//! Real values that move between events, and the switches that depend on them.
+//!
+//! Code is written in one of two views. At an instant, a value is a number. With a [`Horizon`], it also has the shape
+//! in which it moves from now on, every switch takes the side that holds just after now, and the horizon shrinks to the
+//! first time at which one of them changes sides.
+
+use super::analysis::Motion;
+use super::emitter::{Emitter, ONE, ZERO, complaint};
+use crate::diag::Span;
+use crate::exec::{Binary, Class, Operand, Register, Unary};
+use crate::ir::Expr;
+use crate::semantics::curves::Curve;
+use crate::semantics::operation::Op;
+use crate::semantics::plan::{LAG, NOISE, word};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Flat,
+    Line(Operand),
+    /// The address of the series.
+    Curve(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Value {
+    /// The value now, or the address of an array.
+    pub at: Operand,
+    /// For a flowing value, the size of the terms behind it. Its rounding error is at most [`NOISE`] times that.
+    pub size: Option<Operand>,
+    pub shape: Shape,
+    /// Whether it is known not to be NaN.
+    pub checked: bool,
+}
+
+impl Value {
+    pub const UNIT: Value = Value::flat(ZERO);
+
+    pub const fn flat(at: Operand) -> Self {
+        Self { at, size: None, shape: Shape::Flat, checked: true }
+    }
+}
+
+/// Registers that hold a value across branches and loops.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    at: Register,
+    size: Option<Register>,
+    slope: Option<Register>,
+    curve: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Horizon {
+    /// The bits of the delay to the first switch. As unsigned integers, negative delays and NaN lie beyond infinity.
+    until: Register,
+    /// Whether the two sides of a switch are equal now, so that this instant may differ from what follows.
+    pub touched: Register,
+    /// Whether anything that was read is flowing.
+    pub moving: Option<Register>,
+    curves: bool,
+}
+
+impl Emitter<'_> {
+    /// Starts following conditions through time.
+    pub fn open_horizon(&mut self, curves: bool) -> Horizon {
+        if curves {
+            self.host(Op::BeginWatch, &[]);
+        }
+        let until = self.variable(f64::INFINITY.to_bits() as i64);
+        let moving = (self.cx.tracks_deadlock && !self.observer).then(|| self.variable(ZERO));
+        let touched = self.variable(ZERO);
+        *self.horizon.insert(Horizon { until, touched, moving, curves })
+    }
+
+    /// Stops following, and gives how long what was found stays true.
+    pub fn close_horizon(&mut self) -> Operand {
+        let horizon = self.horizon.expect("a horizon is open");
+        if horizon.curves {
+            let reach = self.host(Op::EndWatch, &[]);
+            self.shorten(reach);
+        }
+        self.horizon = None;
+        self.unary(Unary::FromBits, horizon.until.into())
+    }
+
+    fn shorten(&mut self, delay: Operand) {
+        if let Some(horizon) = self.horizon {
+            let bits = self.unary(Unary::Bits, delay);
+            let until = self.binary(Binary::UnsignedMin, horizon.until.into(), bits);
+            self.set(horizon.until, until);
+        }
+    }
+
+    /// The value of `expr` at this instant, whatever the view.
+    pub fn at_instant(&mut self, expr: &Expr) -> Operand {
+        let horizon = self.horizon.take();
+        let value = self.scalar(expr);
+        self.horizon = horizon;
+        value
+    }
+
+    pub fn note_moving(&mut self, is_moving: impl FnOnce(&mut Self) -> Operand) {
+        if let Some(moving) = self.horizon.and_then(|horizon| horizon.moving) {
+            let is_moving = is_moving(self);
+            let either = self.or(moving, is_moving);
+            self.set(moving, either);
+        }
+    }
+
+    /// A value that moves at a constant slope.
+    pub fn line(&mut self, at: Operand, slope: Operand) -> Value {
+        let (now, magnitude, speed) = (self.now(), self.abs(at), self.abs(slope));
+        let lag = self.mul(now, LAG);
+        let drift = self.mul(speed, lag);
+        self.note_moving(|e| e.ne(slope, 0.0));
+        let shape = if self.horizon.is_some() { Shape::Line(slope) } else { Shape::Flat };
+        Value { at, size: Some(self.add(magnitude, drift)), shape, checked: true }
+    }
+
+    pub fn size_of(&mut self, value: Value) -> Operand {
+        value.size.unwrap_or_else(|| self.abs(value.at))
+    }
+
+    /// Writes the result of a series operation to a new place.
+    pub fn series(&mut self, operation: Op, operands: &[Operand]) -> Shape {
+        let into = self.scratch(Curve::WORDS);
+        self.host(operation, &[&[into.into()], operands].concat());
+        Shape::Curve(into)
+    }
+
+    /// The address of the value's series.
+    pub fn curve_of(&mut self, value: Value) -> Operand {
+        match value.shape {
+            Shape::Curve(address) => address.into(),
+            shape => {
+                let slope = if let Shape::Line(slope) = shape { slope } else { 0.0.into() };
+                let shape = self.series(Op::CurveFromLine, &[value.at, slope]);
+                self.curve_of(Value { shape, ..value })
+            }
+        }
+    }
+
+    /// The shape of `factor` times a value, when that product is `at` now.
+    pub fn scale_shape(&mut self, shape: Shape, factor: Operand, at: Operand) -> Shape {
+        match shape {
+            Shape::Flat => Shape::Flat,
+            Shape::Line(slope) if factor == Operand::Real(1.0) => Shape::Line(slope),
+            Shape::Line(slope) if factor == Operand::Real(-1.0) => Shape::Line(self.unary(Unary::Negate, slope)),
+            Shape::Line(slope) => Shape::Line(self.mul(slope, factor)),
+            Shape::Curve(address) => self.series(Op::CurveScale, &[address.into(), factor, at]),
+        }
+    }
+
+    /// `a + b` or `a - b`.
+    pub fn combine(&mut self, operator: Binary, a: Value, b: Value) -> Value {
+        let sign = Operand::Real(if operator == Binary::Add { 1.0 } else { -1.0 });
+        let at = self.binary(operator, a.at, b.at);
+        let size = (a.size.is_some() || b.size.is_some()).then(|| {
+            let (a, b) = (self.size_of(a), self.size_of(b));
+            self.add(a, b)
+        });
+        let shape = match (a.shape, b.shape) {
+            (shape, Shape::Flat) => self.scale_shape(shape, 1.0.into(), at),
+            (Shape::Flat, shape) => self.scale_shape(shape, sign, at),
+            (Shape::Line(a), Shape::Line(b)) => Shape::Line(self.binary(operator, a, b)),
+            _ => {
+                let (a, b) = (self.curve_of(a), self.curve_of(b));
+                self.series(Op::CurveAdd, &[a, b, sign])
+            }
+        };
+        Value { at, size, shape, checked: false }
+    }
+
+    /// A number with the sign of `a - b`: at this instant, or just after it if a horizon is open.
+    /// Sides that differ only by rounding are equal now.
+    pub fn lean(&mut self, a: Value, b: Value, span: Span) -> Operand {
+        // A fixed side is exact, and an infinite one must not swamp the other's noise.
+        let exact = |value: Value| Value { size: value.size.or(Some(0.0.into())), ..value };
+        let mut gap = self.combine(Binary::Subtract, exact(a), exact(b));
+        if let (Some(size), None) | (None, Some(size)) = (a.size, b.size) {
+            gap.size = Some(size);
+        }
+        let size = self.size_of(gap);
+        let (noise, distance) = (self.mul(size, NOISE), self.abs(gap.at));
+        let margin = self.add(noise, f64::MIN_POSITIVE);
+        let apart = self.le(margin, distance);
+        let lean = self.variable(gap.at);
+        let (close, clear, end) = (self.cold_label(), self.label(), self.label());
+        self.branch(apart, clear, close);
+        self.place(clear);
+        if let Shape::Line(slope) = gap.shape {
+            let closing = self.unary(Unary::Negate, slope);
+            let delay = self.div(gap.at, closing);
+            self.shorten(delay);
+        }
+        self.jump(end);
+        self.place(close);
+        self.checked(gap, span);
+        self.set(lean, if let Shape::Line(slope) = gap.shape { slope } else { 0.0.into() });
+        if let Some(horizon) = self.horizon {
+            self.set(horizon.touched, ONE);
+        }
+        self.place(end);
+        let Shape::Curve(curve) = gap.shape else { return lean.into() };
+        let sign = self.host(Op::CurveSign, &[curve.into(), noise]);
+        let lasts = self.real_at(word::EXTRA, 0);
+        self.shorten(lasts);
+        self.unary(Unary::ToReal, sign)
+    }
+
+    /// The value now, after a fault if it is NaN.
+    pub fn checked(&mut self, value: Value, span: Span) -> Operand {
+        if !value.checked {
+            let is_nan = self.ne(value.at, value.at);
+            let hint = "a NaN comes from infinity minus infinity, or zero times infinity";
+            self.forbid(is_nan, complaint(span, "the result is not a number").hint(hint), &[]);
+        }
+        value.at
+    }
+
+    pub fn cell(&mut self, class: Class, motion: Motion) -> Cell {
+        let shaped = if self.horizon.is_some() { motion } else { Motion::Flat };
+        Cell {
+            at: self.register(class),
+            size: (motion != Motion::Flat).then(|| self.register(Class::Real)),
+            slope: (shaped == Motion::Line).then(|| self.register(Class::Real)),
+            curve: (shaped == Motion::Curve).then(|| self.scratch(Curve::WORDS)),
+        }
+    }
+
+    pub fn fill(&mut self, cell: Cell, value: Value) {
+        // A branch that ends in `goto`, `die` or a fault has no value.
+        if !self.is_reachable() {
+            return;
+        }
+        let slope = if let Shape::Line(slope) = value.shape { slope } else { 0.0.into() };
+        match (cell.curve, value.shape) {
+            (Some(into), Shape::Curve(from)) => {
+                _ = self.host(Op::CopyWords, &[into.into(), from.into(), Curve::WORDS.into()])
+            }
+            (Some(into), _) => _ = self.host(Op::CurveFromLine, &[into.into(), value.at, slope]),
+            (None, _) => cell.slope.into_iter().for_each(|register| self.set(register, slope)),
+        }
+        cell.size.into_iter().for_each(|register| self.set(register, value.size.unwrap_or(0.0.into())));
+        self.set(cell.at, value.at);
+    }
+
+    /// What a cell holds, for as long as it is not filled again.
+    pub fn contents(&self, cell: Cell) -> Value {
+        let shape =
+            cell.curve.map(Shape::Curve).or(cell.slope.map(|slope| Shape::Line(slope.into()))).unwrap_or(Shape::Flat);
+        Value { at: cell.at.into(), size: cell.size.map(Operand::from), shape, checked: cell.at.class == Class::Int }
+    }
+
+    pub fn motion_of(&self, values: &[Value]) -> Motion {
+        let motion = |value: &Value| match value.shape {
+            Shape::Curve(_) => Motion::Curve,
+            _ if value.size.is_some() => Motion::Line,
+            _ => Motion::Flat,
+        };
+        values.iter().map(motion).max().unwrap_or_default()
+    }
+
+    /// A copy that outlasts changes to the cell that `value` came from.
+    pub fn snapshot(&mut self, value: Value) -> Value {
+        let copy = self.cell(value.at.class(), self.motion_of(&[value]));
+        self.fill(copy, value);
+        self.contents(copy)
+    }
+}

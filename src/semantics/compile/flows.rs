@@ -1,0 +1,124 @@
+//! Lowers flows: straight lines are kept in closed form here, and curves go to the series solver.
+
+use super::Routine;
+use super::analysis::Motion;
+use super::emitter::{Emitter, ONE, complaint};
+use super::layout::line;
+use super::wiring::{Job, Place};
+use crate::diag::Span;
+use crate::exec::{Binary, Builder, Operand, Unary};
+use crate::ir::{EntityId, Flow, VarId};
+use crate::semantics::curves::Progress;
+use crate::semantics::operation::Op;
+use crate::semantics::plan::{NOISE, Purpose, word};
+
+/// After this many steps of one flow, its pace so far is taken as a forecast.
+const STEPS_BEFORE_FORECAST: i64 = 1 << 20;
+/// The most steps that the forecast may come to.
+const MAX_STEPS: f64 = 1e8;
+/// What a step of integration costs, in steps of a trace.
+const STEP_WORK: i64 = 16;
+
+impl<'a> Emitter<'a> {
+    fn flows(&self, ty: EntityId, motion: Motion) -> impl Iterator<Item = &'a Flow> + use<'a> {
+        let cx = self.cx;
+        cx.model.entities[ty].flows.iter().filter(move |flow| cx.analysis.variable(ty, flow.var) == motion)
+    }
+
+    /// Makes a flowing variable start afresh from its value now.
+    pub fn rebase(&mut self, owner: Operand, ty: EntityId, var: VarId) {
+        let value = self.read_variable(owner, ty, var);
+        // What is left of a value that ran down to zero is rounding error, which would outlast the slope that excuses it.
+        let size = self.size_of(value);
+        let (noise, distance) = (self.mul(size, NOISE), self.abs(value.at));
+        let spent = self.lt(distance, noise);
+        let at = self.select(spent, 0.0, value.at);
+        self.write_variable(owner, ty, var, at);
+    }
+
+    pub fn refresh_lines(&mut self) {
+        let (ty, this) = self.this();
+        for flow in self.flows(ty, Motion::Line) {
+            let offset = self.cx.layout.entities[ty].vars[flow.var] + line::SLOPE;
+            let (slope, old) = (self.value(&flow.derivative).at, self.real_at(this, offset));
+            let differs = self.ne(slope, old);
+            self.when(differs, |e| {
+                let speed = e.abs(slope);
+                let finite = e.lt(speed, f64::INFINITY);
+                e.require(finite, complaint(flow.derivative.span, "this derivative is {}"), &[slope]);
+                e.rebase(this, ty, flow.var);
+                e.store(this, offset, slope);
+                e.changed(Place::Var(ty, flow.var), Some(this));
+            });
+        }
+    }
+
+    /// Runs `body` on each curved variable of the group, with its address.
+    fn for_curves(&mut self, types: &[EntityId], joint: bool, span: Span, body: impl Fn(&mut Self, &Flow, Operand)) {
+        let owner = self.this();
+        for &ty in types {
+            let each = |e: &mut Self, entity: Operand| {
+                let entity = e.become_entity(ty, entity);
+                for flow in e.flows(ty, Motion::Curve) {
+                    let offset = e.cx.layout.entities[ty].vars[flow.var];
+                    let address = e.add(entity, offset);
+                    body(e, flow, address);
+                }
+            };
+            if joint { self.for_members(ty, span, each) } else { each(self, owner.1) }
+        }
+        self.become_entity(owner.0, owner.1);
+    }
+
+    pub fn refresh_curves(&mut self, stage: usize, types: &[EntityId], joint: bool, slot: usize) {
+        let span = self.cx.flow_span(stage);
+        self.spend(STEP_WORK.into(), span);
+        self.host(Op::BeginFlows, &[]);
+        self.for_curves(types, joint, span, |e, _, address| _ = e.host(Op::Enlist, &[address]));
+        self.repeat(|e, solved| {
+            e.for_curves(types, joint, span, |e, flow, address| {
+                e.open_horizon(false);
+                let derivative = e.value(&flow.derivative);
+                e.checked(derivative, flow.derivative.span);
+                let (curve, lasts) = (e.curve_of(derivative), e.close_horizon());
+                e.host(Op::Integrate, &[address, curve, lasts]);
+            });
+            let progress = e.host(Op::EndPass, &[]);
+            let [done, chatters, unbounded] = [Progress::Solved, Progress::Chatters, Progress::Unbounded].map(|state| e.eq(progress, state as i64));
+            e.jump_if(done, solved);
+            let hint = "each side of a switch drives the flow to the other; use modes with a gap between their thresholds, or a branch that holds the value still";
+            e.forbid(chatters, complaint(span, "a flow switches back and forth endlessly").hint(hint), &[]);
+            let hint = "the solution reaches infinity, or divides by a value that reaches zero";
+            e.forbid(unbounded, complaint(span, "a flow grows without bound").hint(hint), &[]);
+        });
+        let (delay, slot, this) = (self.host(Op::EndFlows, &[]), self.slot(slot), self.this().1);
+        let action = Purpose::Wake.with(self.out.id(Routine::WakeFlows(stage)));
+        self.host(Op::StartTimer, &[slot, this, action.into(), delay]);
+        self.for_curves(types, joint, span, |e, flow, _| {
+            let (ty, entity) = e.this();
+            e.changed(Place::Var(ty, flow.var), Some(entity));
+        });
+    }
+
+    pub fn wake_flows(&mut self, index: usize) {
+        let (stage, Job::Curves { steps, .. }) = &self.cx.wiring.stages[index] else {
+            unreachable!("only curves take steps")
+        };
+        let this = self.become_entity(stage.entity, Builder::ARGUMENT);
+        let steps = self.update(this, *steps, Binary::Add, ONE);
+        let many = self.lt(STEPS_BEFORE_FORECAST, steps);
+        self.seldom(many, |e| {
+            let (taken, horizon, now) = (e.unary(Unary::ToReal, steps), e.real_at(word::HORIZON, 0), e.now());
+            let (needed, affordable) = (e.mul(taken, horizon), e.mul(now, MAX_STEPS));
+            let stiff = e.lt(affordable, needed);
+            let hint =
+                "its fastest part is far faster than the horizon; replace that part by its equilibrium, as a signal";
+            e.forbid(
+                stiff,
+                complaint(e.cx.flow_span(index), "this flow is too stiff: it has taken {} steps").hint(hint),
+                &[steps],
+            );
+        });
+        self.mark(index, 1, Some(this));
+    }
+}

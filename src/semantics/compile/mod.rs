@@ -1,0 +1,231 @@
+//! Lowers a model to low-level code: its blocks and conditions, and the bookkeeping that a hand-written simulator
+//! would do around them.
+
+mod aggregates;
+mod analysis;
+mod arithmetic;
+mod atoms;
+mod caches;
+mod changes;
+mod emitter;
+mod expressions;
+mod flowing;
+mod flows;
+mod layout;
+mod lifecycle;
+mod messages;
+mod statements;
+mod triggers;
+mod wiring;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::fault::{Limits, Site};
+use super::plan::{Plan, word};
+use super::runtime::{Environment, Runtime};
+use crate::diag::{Diagnostic, Result};
+use crate::exec::{Backend, Executable, Function, FunctionId, Machine, Program};
+use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Kind, Model};
+use analysis::Analysis;
+use caches::Caches;
+use emitter::Emitter;
+use layout::Layout;
+use wiring::{Place, Wirer, Wiring};
+
+/// The most that variables, instances and constants may take before a trace starts: 2 GiB.
+const MAX_STATIC_WORDS: usize = 1 << 28;
+/// The most work that a constant may take.
+const CONSTANT_STEPS: u64 = 20_000_000;
+
+/// A model that is ready to run.
+pub struct Compiled {
+    pub plan: Arc<Plan>,
+    pub(super) code: Executable<Runtime>,
+}
+
+/// A function of the generated program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Routine {
+    Start,
+    Settle,
+    Observe,
+    RestChanged,
+    Birth(EntityId),
+    Transition(EntityId),
+    Death(EntityId),
+    Fire(EntityId, usize),
+    /// Marks a trigger as stale when its crossing is due.
+    WakeTrigger(EntityId, usize),
+    /// Marks a stage of curves as stale when its step ends.
+    WakeFlows(usize),
+    /// Brings one entity's nodes in a stage up to date.
+    Refresh(usize),
+    UpdateTerm(usize),
+    Rebuild(usize),
+    Touched(ChannelId),
+    ReadAtom(usize, usize),
+}
+
+/// All that is known before code is written.
+struct Context<'a> {
+    model: &'a Model,
+    analysis: Analysis,
+    layout: Layout,
+    caches: Caches<'a>,
+    wiring: Wiring,
+    /// Whether anything asks if the model is deadlocked.
+    tracks_deadlock: bool,
+}
+
+/// What writing code adds to the plan.
+#[derive(Default)]
+struct Output {
+    routines: Vec<Routine>,
+    ids: HashMap<Routine, FunctionId>,
+    sites: Vec<Site>,
+    constants: Vec<(usize, Arc<[u64]>)>,
+    static_words: usize,
+    error: Option<Box<Diagnostic>>,
+}
+
+impl Output {
+    fn id(&mut self, routine: Routine) -> FunctionId {
+        *self.ids.entry(routine).or_insert_with(|| {
+            self.routines.push(routine);
+            self.routines.len() as FunctionId - 1
+        })
+    }
+}
+
+fn has_next(formula: &Formula) -> bool {
+    match formula {
+        Formula::Atom(_) => false,
+        Formula::Next(_) => true,
+        Formula::Not(inner) | Formula::Exists(_, inner) => has_next(inner),
+        Formula::Or(parts) => parts.iter().any(has_next),
+        Formula::Until { hold, goal, .. } => hold.as_deref().is_some_and(has_next) || has_next(goal),
+    }
+}
+
+impl<'a> Context<'a> {
+    fn new(model: &'a Model) -> Self {
+        let atoms = || model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
+        let analysis = Analysis::new(model, model.code().chain(atoms()));
+        let mut layout = Layout::new(model, &analysis);
+        let mut caches = Caches::default();
+        model.code().for_each(|code| caches.collect(code, false, &analysis, &mut layout));
+        atoms().for_each(|atom| caches.collect(atom, true, &analysis, &mut layout));
+        let wiring =
+            Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }
+                .wire();
+        layout.finish(model);
+        let tracks_deadlock = atoms().any(|atom| atom.contains(|part| matches!(part.kind, Kind::Deadlock)))
+            || model.properties.iter().any(|property| has_next(&property.formula));
+        Self { model, analysis, layout, caches, wiring, tracks_deadlock }
+    }
+
+    fn is_read(&self, place: Place) -> bool {
+        !self.wiring.readers(place).is_empty()
+    }
+
+    /// Whether anything would notice a message of this channel wait, however briefly.
+    fn sees_waiting(&self, channel: ChannelId) -> bool {
+        self.is_read(Place::Counter(channel, Counter::Waiting))
+            || (0..self.model.entities.len()).any(|entity| self.is_read(Place::Queue(channel, entity)))
+    }
+
+    fn write(&self, routine: Routine, output: &mut Output) -> Function {
+        let mut emitter = Emitter::new(self, output, format!("{routine:?}"));
+        match routine {
+            Routine::Start => emitter.start(),
+            Routine::Settle => emitter.settle(),
+            Routine::Observe => emitter.observe(),
+            Routine::RestChanged => emitter.changed(Place::Rest, None),
+            Routine::Birth(entity) => emitter.birth(entity),
+            Routine::Transition(entity) => emitter.transition(entity),
+            Routine::Death(entity) => emitter.death(entity),
+            Routine::Fire(entity, trigger) => emitter.fire(entity, trigger),
+            Routine::WakeTrigger(entity, trigger) => emitter.wake_trigger(entity, trigger),
+            Routine::WakeFlows(stage) => emitter.wake_flows(stage),
+            Routine::Refresh(stage) => emitter.refresh(stage),
+            Routine::UpdateTerm(cache) => emitter.update_term(cache),
+            Routine::Rebuild(cache) => emitter.rebuild(cache),
+            Routine::Touched(channel) => emitter.touched(channel),
+            Routine::ReadAtom(property, atom) => emitter.read_quantified(property, atom),
+        }
+        emitter.finish()
+    }
+}
+
+pub fn compile(model: &Model, backend: Backend) -> Result<Compiled> {
+    let context = Context::new(model);
+    let mut plan = context.layout.plan.clone();
+    let mut output = Output { static_words: plan.state_words, ..Output::default() };
+    (plan.start, plan.settle, plan.observe) =
+        (output.id(Routine::Start), output.id(Routine::Settle), output.id(Routine::Observe));
+    plan.rest_changed = context.is_read(Place::Rest).then(|| output.id(Routine::RestChanged));
+    plan.tracks_deadlock = context.tracks_deadlock;
+    plan.every_state_shows = context.tracks_deadlock || plan.rest_changed.is_some();
+    for (id, channel) in plan.channels.iter_mut().enumerate() {
+        let counted =
+            [Counter::Lost, Counter::Expired].into_iter().any(|counter| context.is_read(Place::Counter(id, counter)));
+        channel.direct = !context.sees_waiting(id);
+        channel.touched = (counted || !channel.direct).then(|| output.id(Routine::Touched(id)));
+        plan.every_state_shows |= context.is_read(Place::Counter(id, Counter::Waiting));
+    }
+    for (index, property) in model.properties.iter().enumerate() {
+        for atom in (0..property.atoms.len()).filter(|&atom| !property.atoms[atom].bound.is_empty()) {
+            plan.atoms[index][atom].read = Some(output.id(Routine::ReadAtom(index, atom)));
+        }
+    }
+    let mut program = Program::new();
+    while let Some(&routine) = output.routines.get(program.len()) {
+        program.push(context.write(routine, &mut output));
+        plan.triggers.push(match routine {
+            Routine::Fire(entity, index) | Routine::WakeTrigger(entity, index) => {
+                Some(model.entities[entity].triggers[index].span)
+            }
+            Routine::WakeFlows(stage) => Some(context.flow_span(stage)),
+            _ => None,
+        });
+    }
+    finish(plan, output, program, backend)
+}
+
+fn finish(mut plan: Plan, output: Output, program: Program, backend: Backend) -> Result<Compiled> {
+    if let Some(error) = output.error {
+        return Err(error);
+    }
+    if output.static_words > MAX_STATIC_WORDS {
+        return Err(
+            Diagnostic::unplaced("the model's arrays and instances need more than 2 GiB").hint("make them smaller")
+        );
+    }
+    (plan.static_words, plan.constants, plan.sites) = (output.static_words, output.constants, output.sites);
+    let code = Executable::new(program, backend)
+        .map_err(|error| Diagnostic::unplaced(format_args!("cannot compile the model for this machine: {error}")))?;
+    Ok(Compiled { plan: Arc::new(plan), code })
+}
+
+/// The words of an expression that reads no state, computed as a running model would.
+pub fn evaluate_constant(expr: &Expr) -> Result<Arc<[u64]>> {
+    let model = Model::default();
+    let mut context = Context::new(&model);
+    context.analysis = Analysis::new(&model, [expr].into_iter());
+    let result = context.layout.add_state(expr.ty.words());
+    let mut output = Output { static_words: context.layout.plan.state_words, ..Output::default() };
+    let mut emitter = Emitter::new(&context, &mut output, "constant".to_owned());
+    let value = emitter.value(expr);
+    emitter.store_value(result.into(), 0, expr, value);
+    let program = vec![emitter.finish()];
+    let Compiled { plan, code } = finish(context.layout.plan, output, program, Backend::Interpreted)?;
+
+    let limits = Limits { steps: CONSTANT_STEPS, ..Limits::default() };
+    let host = Runtime::new(Arc::clone(&plan), Environment { limits, tolerance: 0.0, supervisor: None });
+    let mut machine = Machine { memory: plan.memory(), host };
+    match code.call(0, &mut machine, 0) {
+        0 => Ok(machine.memory[result..result + expr.ty.words()].into()),
+        status => Err(plan.sites[status as usize - 1].diagnostic(&machine.memory[word::FAULT_VALUES..])),
+    }
+}

@@ -1,0 +1,308 @@
+//! Works out who must hear of each change: the static read analysis behind incremental evaluation.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::analysis::{Analysis, Motion};
+use super::caches::{Caches, Over};
+use super::layout::Layout;
+use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Kind, LocalId, Model, Source, VarId, WORLD};
+use crate::semantics::plan::{AtomPlan, QUANTIFIED, Stage, cell, word};
+
+/// A part of the state that can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Var(EntityId, VarId),
+    Mode(EntityId),
+    /// Who is alive. An entity's own birth and death count as its own changes of this.
+    Members(EntityId),
+    Counter(ChannelId, Counter),
+    /// The waiting messages, as a guarded `on` of this entity type sees them.
+    Queue(ChannelId, EntityId),
+    Cache(usize),
+    /// `settled` and `deadlock`.
+    Rest,
+}
+
+/// What to do about a change. With `own`, only the entity that changed is concerned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reader {
+    Nodes {
+        stage: usize,
+        bits: u64,
+        own: bool,
+    },
+    Cache {
+        cache: usize,
+        own: bool,
+    },
+    Atoms(u64),
+    /// A word that holds when an assignment last touched a flowing guard.
+    Stamp(usize),
+}
+
+pub enum Job {
+    Lines,
+    /// Entity types whose curves are solved together, or one whose entities are each solved alone.
+    Curves {
+        types: Vec<EntityId>,
+        joint: bool,
+        slot: usize,
+        steps: usize,
+    },
+    Triggers,
+    /// Quantified atoms, which the observer reads.
+    Atoms,
+}
+
+/// How a trigger that follows the state is kept up to date.
+#[derive(Clone, Copy)]
+pub struct Watcher {
+    pub stage: usize,
+    pub bit: u64,
+    /// For a guarded `on`: the messages changed, but not what the guard reads.
+    pub queue_bit: u64,
+    pub stamp: usize,
+}
+
+#[derive(Default)]
+pub struct Wiring {
+    /// In the order in which they run. A stage only ever makes later ones stale.
+    pub stages: Vec<(Stage, Job)>,
+    readers: HashMap<Place, Vec<Reader>>,
+    pub watchers: HashMap<(EntityId, usize), Watcher>,
+}
+
+pub struct Wirer<'a> {
+    pub model: &'a Model,
+    pub analysis: &'a Analysis,
+    pub caches: &'a Caches<'a>,
+    pub layout: &'a mut Layout,
+    pub wiring: Wiring,
+}
+
+impl Wiring {
+    pub fn readers(&self, place: Place) -> &[Reader] {
+        self.readers.get(&place).map_or(&[], Vec::as_slice)
+    }
+
+    fn add(&mut self, place: Place, reader: Reader) {
+        let readers = self.readers.entry(place).or_default();
+        for known in readers.iter_mut() {
+            match (known, reader) {
+                (Reader::Nodes { stage, bits, own }, Reader::Nodes { stage: other, bits: more, own: same })
+                    if (*stage, *own) == (other, same) =>
+                {
+                    return *bits |= more;
+                }
+                (Reader::Atoms(bits), Reader::Atoms(more)) => return *bits |= more,
+                (known, _) if *known == reader => return,
+                _ => {}
+            }
+        }
+        readers.push(reader);
+    }
+}
+
+impl Wirer<'_> {
+    pub fn wire(mut self) -> Wiring {
+        self.wire_caches();
+        (0..self.model.entities.len()).for_each(|entity| self.wire_lines(entity));
+        self.wire_curves();
+        (0..self.model.entities.len()).for_each(|entity| self.wire_triggers(entity));
+        self.wire_atoms();
+        self.wiring
+    }
+
+    /// The places that `expr` reads, each with whether it does so through the local `subject`.
+    fn reads(&self, expr: &Expr, subject: Option<LocalId>, observer: bool, found: &mut Vec<(Place, bool)>) {
+        let is_own = |of: &Expr| matches!(of.kind, Kind::Local(local) if Some(local) == subject);
+        match &expr.kind {
+            Kind::Field(of, entity, var) => found.push((Place::Var(*entity, *var), is_own(of))),
+            Kind::Is(of, entity, _) => found.push((Place::Mode(*entity), is_own(of))),
+            Kind::Alive(of) => match of.ty {
+                crate::ir::Type::Entity(entity) => found.push((Place::Members(entity), is_own(of))),
+                _ => found.extend((0..self.model.entities.len()).map(|entity| (Place::Members(entity), false))),
+            },
+            Kind::Counter(channel, counter) => found.push((Place::Counter(*channel, *counter), false)),
+            Kind::Settled | Kind::Deadlock => found.push((Place::Rest, false)),
+            Kind::Aggregate(_, iteration, _) if let Some(cache) = self.caches.find(iteration, observer) => {
+                return found.push((Place::Cache(cache), false));
+            }
+            Kind::Aggregate(_, iteration, _) | Kind::For { iteration, .. } => {
+                if let Source::Entities(entity) = iteration.source {
+                    found.push((Place::Members(entity), false));
+                }
+            }
+            _ => {}
+        }
+        expr.children().into_iter().for_each(|child| self.reads(child, subject, observer, found));
+    }
+
+    fn connect(&mut self, expr: &Expr, subject: Option<LocalId>, observer: bool, reader: impl Fn(bool) -> Reader) {
+        let mut found = Vec::new();
+        self.reads(expr, subject, observer, &mut found);
+        found.into_iter().for_each(|(place, own)| self.wiring.add(place, reader(own)));
+    }
+
+    fn wire_caches(&mut self) {
+        for (index, cache) in self.caches.all.iter().enumerate() {
+            let reader = |own| Reader::Cache { cache: index, own };
+            let (place, subject) = match cache.over {
+                Over::Entities(entity) => (Place::Members(entity), Some(cache.iteration.item)),
+                Over::Array { entity, var, .. } => (Place::Var(entity, var), None),
+            };
+            self.wiring.add(place, reader(true));
+            for expr in cache.iteration.filter.iter().chain([cache.term]) {
+                self.connect(expr, subject, cache.observer, reader);
+            }
+        }
+    }
+
+    fn add_stage(&mut self, entity: EntityId, job: Job) -> usize {
+        let index = self.wiring.stages.len();
+        let observed = matches!(job, Job::Atoms);
+        let flag = if observed { (word::OBSERVE, QUANTIFIED) } else { (word::PENDING, 1 << (index % 64)) };
+        let own =
+            (observed || self.layout.entities[entity].lone.is_none()).then(|| self.layout.add_to_record(entity, 2));
+        self.wiring.stages.push((Stage { entity, flag, all: self.layout.add_state(2), own }, job));
+        self.wiring.add(Place::Members(entity), Reader::Nodes { stage: index, bits: u64::MAX, own: true });
+        index
+    }
+
+    fn flows(&self, entity: EntityId, motion: Motion) -> Vec<(VarId, &'_ Expr)> {
+        let flows =
+            self.model.entities[entity].flows.iter().filter(|flow| self.analysis.variable(entity, flow.var) == motion);
+        flows.map(|flow| (flow.var, &flow.derivative)).collect()
+    }
+
+    /// What the derivatives of an entity type's variables of this motion read.
+    fn flow_reads(&self, entity: EntityId, motion: Motion) -> Vec<(Place, bool)> {
+        let mut found = Vec::new();
+        for (_, derivative) in self.flows(entity, motion) {
+            self.reads(derivative, Some(self.model.entities[entity].this), false, &mut found);
+        }
+        found
+    }
+
+    fn wire_lines(&mut self, entity: EntityId) {
+        if !self.flows(entity, Motion::Line).is_empty() {
+            let stage = self.add_stage(entity, Job::Lines);
+            for (place, own) in self.flow_reads(entity, Motion::Line) {
+                self.wiring.add(place, Reader::Nodes { stage, bits: 1, own });
+            }
+        }
+    }
+
+    /// For each entity type, those whose curves its own depend on, other than within one entity.
+    fn curve_sources(&self) -> Vec<BTreeSet<EntityId>> {
+        let direct = |entity| {
+            let source = |(place, own): (Place, bool)| match place {
+                Place::Var(other, var) if !own && self.analysis.variable(other, var) == Motion::Curve => Some(other),
+                _ => None,
+            };
+            self.flow_reads(entity, Motion::Curve).into_iter().filter_map(source).collect()
+        };
+        let mut sources: Vec<BTreeSet<EntityId>> = (0..self.model.entities.len()).map(direct).collect();
+        for via in 0..sources.len() {
+            let further = sources[via].clone();
+            sources.iter_mut().filter(|set| set.contains(&via)).for_each(|set| set.extend(&further));
+        }
+        sources
+    }
+
+    fn wire_curves(&mut self) {
+        let sources = self.curve_sources();
+        let mut curved: Vec<EntityId> =
+            (0..sources.len()).filter(|&entity| !self.flows(entity, Motion::Curve).is_empty()).collect();
+        curved.sort_by_key(|entity| sources[*entity].len() + usize::from(!sources[*entity].contains(entity)));
+        while let Some(&first) = curved.first() {
+            let in_group = |other: &mut EntityId| {
+                *other == first || (sources[first].contains(other) && sources[*other].contains(&first))
+            };
+            let types: Vec<EntityId> = curved.extract_if(.., in_group).collect();
+            let joint = sources[first].contains(&first);
+            let owner = if joint { WORLD } else { first };
+            let (slot, steps) = (self.layout.add_slot(owner), self.layout.add_to_record(owner, 1));
+            let stage = self.add_stage(owner, Job::Curves { types: types.clone(), joint, slot, steps });
+            for entity in types {
+                let mut places = self.flow_reads(entity, Motion::Curve);
+                places.extend(
+                    self.flows(entity, Motion::Curve).into_iter().map(|(var, _)| (Place::Var(entity, var), true)),
+                );
+                places.push((Place::Members(entity), true));
+                places
+                    .into_iter()
+                    .for_each(|(place, own)| self.wiring.add(place, Reader::Nodes { stage, bits: 1, own }));
+            }
+        }
+    }
+
+    fn wire_triggers(&mut self, id: EntityId) {
+        let entity = &self.model.entities[id];
+        let mut stage = None;
+        let mut bits = (0..64).cycle().map(|bit| 1u64 << bit);
+        for (index, trigger) in entity.triggers.iter().enumerate() {
+            let watched = match &trigger.cause {
+                Cause::Rate(rate) if rate.variable_part().is_some() => rate,
+                Cause::When(guard) | Cause::HeldFor { condition: guard, .. } | Cause::On { guard: Some(guard), .. } => {
+                    guard
+                }
+                _ => continue,
+            };
+            let stage = *stage.get_or_insert_with(|| self.add_stage(id, Job::Triggers));
+            let mut watcher = Watcher { stage, bit: bits.next().unwrap_or(1), queue_bit: 0, stamp: 0 };
+            let nodes = |own| Reader::Nodes { stage, bits: watcher.bit, own };
+            self.connect(watched, Some(entity.this), false, nodes);
+            if trigger.mode.is_some() {
+                self.wiring.add(Place::Mode(id), nodes(true));
+            }
+            if let Cause::On { pattern, .. } = &trigger.cause {
+                watcher.queue_bit = bits.next().unwrap_or(1);
+                self.wiring.add(
+                    Place::Queue(pattern.channel, id),
+                    Reader::Nodes { stage, bits: watcher.queue_bit, own: true },
+                );
+            }
+            if self.analysis.reads_flowing(watched) && !matches!(trigger.cause, Cause::Rate(_)) {
+                watcher.stamp = self.layout.add_state(1);
+                self.connect(watched, None, false, |_| Reader::Stamp(watcher.stamp));
+                self.wiring.add(Place::Members(id), Reader::Stamp(watcher.stamp));
+            }
+            self.wiring.watchers.insert((id, index), watcher);
+        }
+    }
+
+    fn wire_atoms(&mut self) {
+        let mut stages = HashMap::new();
+        let (mut plain, mut quantified, mut depth) = (0, 0, 0);
+        for property in &self.model.properties {
+            let mut plans = Vec::new();
+            for atom in &property.atoms {
+                depth = atom.bound.len().max(depth);
+                let bit;
+                if let Some(&(subject, entity)) = atom.bound.last() {
+                    (bit, quantified) = (1 << (quantified % 64), quantified + 1);
+                    for &(_, entity) in &atom.bound {
+                        stages.entry(entity).or_insert_with(|| self.observe(entity));
+                    }
+                    let stage = stages[&entity];
+                    self.connect(&atom.condition, Some(subject), true, |own| Reader::Nodes { stage, bits: bit, own });
+                } else {
+                    (bit, plain) = (1 << (plain % 63), plain + 1);
+                    self.connect(&atom.condition, None, true, |_| Reader::Atoms(bit));
+                }
+                plans.push(AtomPlan { cell: self.layout.add_state(cell::WORDS), bit, read: None });
+            }
+            self.layout.plan.atoms.push(plans);
+        }
+        self.layout.plan.bindings = self.layout.add_state(depth);
+    }
+
+    fn observe(&mut self, entity: EntityId) -> usize {
+        let stage = self.add_stage(entity, Job::Atoms);
+        let word = self.layout.add_to_record(entity, 1);
+        let plan = &mut self.layout.plan.entities[entity];
+        (plan.observed, plan.outlives_death) = (Some((self.wiring.stages[stage].0, word)), true);
+        stage
+    }
+}

@@ -1,0 +1,106 @@
+//! When a curve next reaches zero.
+
+use super::polynomial::Curve;
+
+/// Stopping short is safe: the caller looks again from there.
+const MAX_ADVANCES: usize = 200;
+
+/// The first delay up to `span` at which `curve`, which starts positive, reaches zero or turns within `noise` of it.
+///
+/// Each advance goes only as far as a parabola that lies below the curve stays positive, so no root is stepped over.
+pub fn first_touch(mut curve: Curve, noise: f64, span: f64) -> f64 {
+    let mut delay = 0.0;
+    let mut trusted = if span.is_finite() || curve.len <= 3 { span } else { 1.0 };
+    for _ in 0..MAX_ADVANCES {
+        let [value, slope, bend, ..] = curve.c;
+        if value <= noise && (delay > 0.0 || value <= 0.0) {
+            let to_vertex = if bend > 0.0 { -slope / (2.0 * bend) } else { f64::INFINITY };
+            return delay + if slope < 0.0 { (value / -slope).min(to_vertex) } else { 0.0 };
+        }
+        if curve.terms().iter().all(|&coefficient| coefficient >= 0.0) {
+            return f64::INFINITY;
+        }
+        let higher = curve.c[3..curve.len.max(3)].iter().rev().fold(0.0, |sum, &c| (sum + (-c).max(0.0)) * trusted);
+        let pull = (higher - bend).max(0.0);
+        let root = slope.hypot(2.0 * (pull * value).sqrt());
+        let safe = match slope < 0.0 {
+            true => 2.0 * value / (root - slope),
+            false if pull > 0.0 => (slope + root) / (2.0 * pull),
+            false => f64::INFINITY,
+        };
+        let step = safe.min(trusted);
+        if delay + step >= span {
+            return if safe > trusted || delay + safe > span { f64::INFINITY } else { span };
+        }
+        if delay + step == delay {
+            return delay;
+        }
+        delay += step;
+        curve = curve.shifted(step);
+        trusted = if curve.len <= 3 { span - delay } else { (4.0 * step).min(span - delay) };
+    }
+    delay
+}
+
+/// The sign of `curve` just after now, and how long it lasts. Within `noise` of zero, the curve counts as zero now.
+pub fn sign_after(curve: &Curve, noise: f64, span: f64) -> (i64, f64) {
+    let value = curve.c[0];
+    if value.abs() > noise || value.is_infinite() {
+        let sign = value.signum();
+        let lasts =
+            if value.is_finite() { first_touch(curve.scaled(sign, value.abs()), noise, span) } else { f64::INFINITY };
+        return (sign as i64, lasts);
+    }
+    let Some(lead) = (1..curve.len).find(|&k| curve.c[k] != 0.0) else { return (0, f64::INFINITY) };
+    if noise == 0.0 {
+        let sign = curve.c[lead].signum();
+        let reduced = std::array::from_fn(|k| curve.c.get(k + lead).map_or(0.0, |c| sign * c));
+        return (sign as i64, first_touch(Curve::trimmed(reduced, curve.len - lead), 0.0, span));
+    }
+    // At a tangent the slope is rounding error, so the side on which the curve leaves the noise decides.
+    let [down, up] = [1.0, -1.0].map(|sign| first_touch(curve.scaled(sign, 3.0 * noise), noise / 8.0, span));
+    let (sign, exit) = if up < down { (1.0, up) } else { (-1.0, down) };
+    if exit.is_infinite() {
+        return (0, f64::INFINITY);
+    }
+    let outside = curve.shifted(exit);
+    (sign as i64, exit + first_touch(outside.scaled(sign, outside.c[0].abs()), noise, span - exit))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::semantics::curves::polynomial::TERMS;
+
+    fn with_roots(roots: &[f64]) -> Curve {
+        roots.iter().fold(Curve::line(1.0, 0.0), |product, root| product.times(&Curve::line(1.0, -1.0 / root), TERMS))
+    }
+
+    #[test]
+    fn finds_the_first_of_known_roots() {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+        for _ in 0..2000 {
+            let scale = 10f64.powi(random.random_range(-6..7));
+            let roots: Vec<f64> =
+                (0..random.random_range(1..8)).map(|_| scale * random.random_range(-3.0..3.0)).collect();
+            let first = roots.iter().copied().filter(|&root| root > 0.0).fold(f64::INFINITY, f64::min);
+            for span in [f64::INFINITY, scale] {
+                let found = first_touch(with_roots(&roots), 1e-15, span);
+                let expected = if first <= span { first } else { f64::INFINITY };
+                assert!(found == expected || (found - expected).abs() < 1e-7 * scale, "{roots:?}: {found}");
+            }
+        }
+    }
+
+    #[test]
+    fn finds_a_tangent_and_keeps_its_side() {
+        let curve = with_roots(&[0.7, 0.7, -2.0]);
+        let (sign, touch) = sign_after(&curve, 1e-13, f64::INFINITY);
+        assert_eq!(sign, 1);
+        assert!((touch - 0.7).abs() < 1e-6);
+        assert_eq!(sign_after(&curve.shifted(touch), 1e-13, f64::INFINITY), (1, f64::INFINITY));
+    }
+}

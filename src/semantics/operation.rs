@@ -1,0 +1,156 @@
+//! The operations that generated code asks of the runtime.
+
+use crate::exec::{Class, HostOp};
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $name:ident -> $class:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Op { $($(#[$doc])* $name),* }
+
+        impl Op {
+            const ALL: &[Op] = &[$(Op::$name),*];
+
+            fn result(self) -> Class {
+                match self { $(Op::$name => Class::$class),* }
+            }
+        }
+    };
+}
+
+operations! {
+    // Draws give NaN, or `BAD_INT`, for arguments that the law does not allow.
+    Bernoulli -> Int,
+    Uniform -> Real,
+    UniformInt -> Int,
+    Normal -> Real,
+    ExponentialRate -> Real,
+    ExponentialMean -> Real,
+    Lognormal -> Real,
+    Gamma -> Real,
+    Weibull -> Real,
+    Beta -> Real,
+    Triangular -> Real,
+    Poisson -> Int,
+    Binomial -> Int,
+
+    Exp -> Real,
+    Ln -> Real,
+    Sin -> Real,
+    Cos -> Real,
+    Tan -> Real,
+    Power -> Real,
+    Remainder -> Real,
+    /// Gives `BAD_INT` on overflow.
+    IntPower -> Int,
+    /// `(to, from, words)`.
+    CopyWords -> Int,
+    /// `(sum, old term, new term)`. Gives whether the sum is still exact enough.
+    Accumulate -> Int,
+    /// Refills the fuel. Gives whether to go on.
+    Refuel -> Int,
+
+    /// `(item, key)`: adds to the stack of snapshots that loops run over.
+    Push -> Int,
+    /// Gives the height of that stack.
+    Height -> Int,
+    /// `(from)`: sorts the top of the stack by key.
+    Sort -> Int,
+    /// `(index)`.
+    Item -> Int,
+    /// `(height)`.
+    Truncate -> Int,
+    /// `(from, words)`: puts scratch space on the stack.
+    Save -> Int,
+    /// `(to, words)`.
+    Restore -> Int,
+
+    /// `(slot, entity, action, delay)`.
+    StartTimer -> Int,
+    /// As `StartTimer`, for a delay with a continuous distribution.
+    StartRandom -> Int,
+    /// `(slot)`.
+    Cancel -> Int,
+    /// `(slot, entity, action)`: makes the slot a candidate.
+    Enable -> Int,
+    /// `(slot, entity, action, channel)`.
+    Listen -> Int,
+    /// `(slot, whether its trigger reads something that is flowing)`.
+    SetMoving -> Int,
+
+    /// `(type, address or 0)`. Gives the record, or 0 at a limit.
+    Allocate -> Int,
+    /// `(entity)`: counts it among the living.
+    Join -> Int,
+    /// `(entity)`.
+    Leave -> Int,
+
+    /// `(channel, duration)`: queues the next message for transmission.
+    Transmit -> Int,
+    /// `(channel, target, latency)`. Gives the message's record, or 0 at a limit.
+    Post -> Int,
+    /// `(channel)`: as `Post` for a message that is lost once it has been transmitted.
+    PostLost -> Int,
+    /// `(channel, entity)`. Takes the oldest message, or gives 0.
+    Take -> Int,
+    /// `(channel, message)`.
+    Remove -> Int,
+    /// `(list, order)`. Gives the first message that arrived after that one, or 0.
+    FirstAfter -> Int,
+
+    /// `(property, atom, reading)`.
+    Report -> Int,
+
+    /// Starts the expansion of a guard, rate or atom.
+    BeginWatch -> Int,
+    /// Gives how long that expansion holds.
+    EndWatch -> Real,
+    /// `(into or 0, variable)`. Gives the value, and its size as the extra result.
+    CurveLoad -> Real,
+    /// `(variable, value)`.
+    CurveSet -> Int,
+    /// `(into, value, slope)`.
+    CurveFromLine -> Int,
+    /// `(into, a, b, k)`: `a + k b`.
+    CurveAdd -> Int,
+    /// `(into, a, k, value)`: `k a`, moved to start at the value.
+    CurveScale -> Int,
+    /// `(into, a, b)`.
+    CurveMultiply -> Int,
+    /// `(into, a, b)`.
+    CurveDivide -> Int,
+    /// `(into, a, value, the operation on plain numbers)`.
+    CurveFunction -> Int,
+    /// `(into, a, value, exponent)`.
+    CurvePower -> Int,
+    /// `(curve, noise)`. Gives the sign just after now, and how long it lasts as the extra result.
+    CurveSign -> Int,
+    /// `(curve)`. Gives the delay to the next firing at this rate.
+    Hazard -> Real,
+
+    /// Starts the solution of a group of flows.
+    BeginFlows -> Int,
+    /// `(variable)`: adds it to the group.
+    Enlist -> Int,
+    /// `(variable, derivative, how long the derivative holds)`.
+    Integrate -> Int,
+    /// Ends a pass over the group. Gives a [`Progress`](super::curves::Progress).
+    EndPass -> Int,
+    /// Gives the delay to the next step.
+    EndFlows -> Real,
+}
+
+/// What an integer operation gives for bad arguments.
+pub const BAD_INT: i64 = i64::MIN;
+
+impl Op {
+    #[inline(always)]
+    pub fn from_code(code: u8) -> Option<Op> {
+        Op::ALL.get(code as usize).copied()
+    }
+}
+
+impl From<Op> for HostOp {
+    fn from(op: Op) -> HostOp {
+        HostOp { code: op as u8, result: op.result(), moves_memory: matches!(op, Op::Allocate | Op::Post) }
+    }
+}

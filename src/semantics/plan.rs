@@ -1,0 +1,246 @@
+//! What generated code and the runtime agree on: where things lie in memory, and which function does what.
+
+use super::fault::Site;
+use crate::exec::{FunctionId, Memory};
+use crate::ir::EntityId;
+
+/// Times that differ by less than this share of their size are one instant.
+pub const TIE: f64 = 1.0 / (1u64 << 46) as f64;
+/// The rounding error that a flowing value may have gathered, as a share of its size.
+pub const NOISE: f64 = 1.0 / (1u64 << 42) as f64;
+/// A flowing value's slope times the time adds this much to its size, since the time is rounded too.
+pub const LAG: f64 = 2.0 * TIE / NOISE;
+
+/// Words at fixed addresses. Address 0 stands for `none`.
+pub mod word {
+    pub const NOW: usize = 1;
+    /// A bit for each stage that has work to do.
+    pub const PENDING: usize = 2;
+    /// A bit for each unquantified atom that may have changed, and [`QUANTIFIED`](super::QUANTIFIED).
+    pub const OBSERVE: usize = 3;
+    /// No atom changes by the passing of time before this.
+    pub const ATTENTION: usize = 4;
+    /// The message that the running `on` trigger took.
+    pub const MESSAGE: usize = 5;
+    /// The second result of a host operation.
+    pub const EXTRA: usize = 6;
+    /// Work that may be done before the next look at the limits.
+    pub const FUEL: usize = 7;
+    /// When a flow last made a guard true.
+    pub const CROSSED: usize = 8;
+    pub const SETTLED: usize = 9;
+    pub const DEADLOCK: usize = 10;
+    /// How many births are under way inside one another.
+    pub const DEPTH: usize = 11;
+    /// The latest time that the trace is expected to reach.
+    pub const HORIZON: usize = 12;
+    /// The second argument of a function.
+    pub const ARGUMENT: usize = 13;
+    pub const FAULT_ENTITY: usize = 14;
+    /// Three words.
+    pub const FAULT_VALUES: usize = 15;
+    pub const FIRST_FREE: usize = 18;
+}
+
+/// The bit of [`word::OBSERVE`] for all quantified atoms.
+pub const QUANTIFIED: u64 = 1 << 63;
+
+/// The header of an entity's record.
+pub mod record {
+    /// [`UNBORN`], [`DEAD`], or one more than the mode.
+    pub const MODE: usize = 0;
+    /// Living entities of a type form a list, oldest first.
+    pub const NEXT: usize = 1;
+    /// The type in the low half, and the order of birth in the high half.
+    pub const TAG: usize = 3;
+    /// The first of the entity's slots in the schedule.
+    pub const SLOTS: usize = 4;
+    pub const HEADER: usize = 5;
+
+    pub const UNBORN: i64 = 0;
+    pub const DEAD: i64 = -1;
+}
+
+/// The header of a message's record.
+pub mod message {
+    /// Waiting messages form a list, oldest first.
+    pub const NEXT: usize = 1;
+    /// The order of arrival, from 1.
+    pub const ORDER: usize = 0;
+    pub const SENDER: usize = 3;
+    pub const TARGET: usize = 4;
+    pub const HEADER: usize = 5;
+}
+
+/// The ends of a doubly linked list, whose items hold their next and previous items in words 1 and 2.
+pub mod list {
+    pub const HEAD: usize = 0;
+    pub const TAIL: usize = 1;
+    pub const WORDS: usize = 2;
+}
+
+/// A channel's counters, and its list of messages that anyone may take.
+pub mod channel {
+    pub const SHARED: usize = 0;
+    pub const SENT: usize = 2;
+    pub const LOST: usize = 3;
+    pub const EXPIRED: usize = 4;
+    pub const WAITING: usize = 5;
+    /// Messages that are queued, in flight or waiting.
+    pub const HELD: usize = 6;
+    pub const WORDS: usize = 7;
+}
+
+/// What an atom's code leaves behind.
+pub mod cell {
+    /// The bits below, or [`INACTIVE`].
+    pub const READING: usize = 0;
+    /// When the atom must be read again.
+    pub const WAKE: usize = 1;
+    pub const WORDS: usize = 2;
+
+    pub const AT: u64 = 1;
+    pub const AFTER: u64 = 2;
+    /// A faulted reading holds the fault's status shifted by this much.
+    pub const FAULT_SHIFT: u32 = 2;
+    pub const INACTIVE: u64 = u64::MAX;
+    pub const UNREAD: u64 = u64::MAX - 1;
+}
+
+/// What a slot of the schedule is waiting for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// A trigger that may tie with others.
+    #[default]
+    Timer,
+    /// A trigger at a time with a continuous distribution, which ties with nothing.
+    Random,
+    /// A `Random` delay so short that rounding could misplace it.
+    Imminent,
+    /// Not an event: a guard or a flow needs another look.
+    Wake,
+    /// An `on` trigger without a guard.
+    Listener,
+}
+
+impl Purpose {
+    /// This purpose and a function in one operand.
+    pub fn with(self, function: FunctionId) -> i64 {
+        (self as i64) << 32 | i64::from(function)
+    }
+
+    #[inline(always)]
+    pub fn split(action: u64) -> (Purpose, FunctionId) {
+        let purpose = match action >> 32 {
+            0 => Purpose::Timer,
+            1 => Purpose::Random,
+            2 => Purpose::Imminent,
+            3 => Purpose::Wake,
+            _ => Purpose::Listener,
+        };
+        (purpose, action as FunctionId)
+    }
+}
+
+/// A set of nodes that are brought up to date together, each with a bit.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    pub entity: EntityId,
+    /// The word, and the bit in it, that announces work.
+    pub flag: (usize, u64),
+    /// The nodes that are stale in every entity. The next word heads the list of entities with stale nodes of their own.
+    pub all: usize,
+    /// Where a record holds its own stale nodes, and then its link in that list. A lone entity needs none.
+    pub own: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EntityPlan {
+    pub name: String,
+    pub words: usize,
+    pub slots: usize,
+    /// The list of the living, and then their number.
+    pub members: usize,
+    /// Where a record lists the messages reserved for it, by channel.
+    pub mailboxes: Vec<Option<usize>>,
+    /// The ranges of a record that hold references.
+    pub references: Vec<(usize, usize)>,
+    /// Whether anything can refer to an entity after its death.
+    pub outlives_death: bool,
+    /// For a quantified type: its stage of atoms, and the word of a record that the observer may use.
+    pub observed: Option<(Stage, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChannelPlan {
+    pub name: String,
+    pub words: usize,
+    pub counters: usize,
+    pub references: Vec<(usize, usize)>,
+    /// Where a message holds how long it may wait, and then its place among those that expire.
+    pub expiry: Option<usize>,
+    /// Notes a change of the waiting messages, given whom they are reserved for, if anything reads them.
+    pub touched: Option<FunctionId>,
+    /// Whether an arrival can go straight to a listener, since nothing would see it wait.
+    pub direct: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct AtomPlan {
+    pub cell: usize,
+    pub bit: u64,
+    /// Reads a quantified atom into its cell. The others are read by [`Plan::observe`].
+    pub read: Option<FunctionId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FamilyPlan {
+    pub name: String,
+    pub entity: EntityId,
+    pub address: usize,
+    pub size: usize,
+    pub first_index: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// The words that are zeroed for each trace. Constants and scratch space follow.
+    pub state_words: usize,
+    /// The words in use before anything is allocated.
+    pub static_words: usize,
+    pub constants: Vec<(usize, std::sync::Arc<[u64]>)>,
+    pub entities: Vec<EntityPlan>,
+    pub families: Vec<FamilyPlan>,
+    pub channels: Vec<ChannelPlan>,
+    /// By property, then by atom.
+    pub atoms: Vec<Vec<AtomPlan>>,
+    /// Where quantified atoms find their entities.
+    pub bindings: usize,
+    /// Whether the states between events can be told apart, so that none may be skipped.
+    pub every_state_shows: bool,
+    /// Whether slots know if their triggers read something that is flowing.
+    pub tracks_deadlock: bool,
+    /// A function's status, less one, is an index into these.
+    pub sites: Vec<Site>,
+    /// The trigger behind each function that the schedule calls.
+    pub triggers: Vec<Option<crate::diag::Span>>,
+    pub start: FunctionId,
+    /// Brings flows, guards and rates up to date.
+    pub settle: FunctionId,
+    /// Reads the unquantified atoms whose bits are in its argument.
+    pub observe: FunctionId,
+    /// Marks the readers of `settled` and `deadlock` as stale.
+    pub rest_changed: Option<FunctionId>,
+}
+
+impl Plan {
+    /// A memory with the constants in place.
+    pub fn memory(&self) -> Memory {
+        let mut memory = Memory::default();
+        memory.resize(self.static_words);
+        for (address, words) in &self.constants {
+            memory[*address..address + words.len()].copy_from_slice(words);
+        }
+        memory
+    }
+}

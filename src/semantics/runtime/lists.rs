@@ -1,0 +1,28 @@
+//! Doubly linked lists of records in memory.
+
+use crate::exec::Memory;
+use crate::semantics::plan::list::{HEAD, TAIL};
+
+pub const NEXT: usize = 1;
+pub const PREVIOUS: usize = 2;
+
+#[inline]
+pub fn append(memory: &mut Memory, list: usize, item: usize) {
+    let last = memory.link(list + TAIL);
+    memory.set_link(item + NEXT, 0);
+    memory.set_link(item + PREVIOUS, last);
+    memory.set_link(if last == 0 { list + HEAD } else { last + NEXT }, item);
+    memory.set_link(list + TAIL, item);
+}
+
+#[inline]
+pub fn unlink(memory: &mut Memory, list: usize, item: usize) {
+    let (next, previous) = (memory.link(item + NEXT), memory.link(item + PREVIOUS));
+    memory.set_link(if previous == 0 { list + HEAD } else { previous + NEXT }, next);
+    memory.set_link(if next == 0 { list + TAIL } else { next + PREVIOUS }, previous);
+}
+
+pub fn items(memory: &Memory, list: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(memory.link(list + HEAD)), |&item| (item != 0).then(|| memory.link(item + NEXT)))
+        .take_while(|&item| item != 0)
+}

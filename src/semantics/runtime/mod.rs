@@ -1,0 +1,292 @@
+//! The part of a running model that is the same for every model, and the host of its generated code.
+
+mod agenda;
+mod chooser;
+mod lists;
+mod population;
+mod post;
+mod precise;
+mod progress;
+mod schedule;
+mod transit;
+mod world;
+
+use std::sync::Arc;
+
+pub use agenda::Agenda;
+pub use precise::SUM_WORDS;
+pub use world::World;
+
+use super::curves::{Curve, Expansion};
+use super::fault::{Halt, Limits};
+use super::operation::{BAD_INT, Op};
+use super::plan::{Plan, word};
+use crate::exec::{Host, Memory};
+use chooser::Chooser;
+use population::Population;
+use post::Post;
+use schedule::{Schedule, State};
+
+/// The work between two looks at the limits.
+const TANK: i64 = 4096;
+
+/// Has a say in whether a trace goes on.
+pub trait Supervisor: Send + Sync {
+    /// Asked now and then, with the memory that the trace needs. It may keep the trace waiting.
+    fn permits(&self, bytes: usize) -> bool;
+}
+
+/// The conditions under which traces run.
+#[derive(Clone)]
+pub struct Environment {
+    pub limits: Limits,
+    /// The relative error of integration.
+    pub tolerance: f64,
+    pub supervisor: Option<Arc<dyn Supervisor>>,
+}
+
+/// An unquantified atom whose reading changed.
+pub struct News {
+    pub property: usize,
+    pub atom: usize,
+    pub reading: u64,
+    /// What went wrong, for a faulted reading.
+    pub details: [u64; 4],
+}
+
+pub struct Runtime {
+    plan: Arc<Plan>,
+    environment: Environment,
+    chooser: Chooser,
+    schedule: Schedule,
+    post: Post,
+    population: Population,
+    expansion: Expansion,
+    /// Pairs of an item and its key, for loops over snapshots.
+    stack: Vec<(u64, u64)>,
+    news: Vec<News>,
+    events: u64,
+    /// The work done before the fuel was last refilled.
+    steps: u64,
+    /// The memory that an observer holds for this trace.
+    observer_bytes: usize,
+    /// The size of the memory, in words, at which to look at the limits again.
+    next_look: usize,
+    halt: Option<Halt>,
+}
+
+impl Runtime {
+    pub fn new(plan: Arc<Plan>, environment: Environment) -> Self {
+        Self {
+            plan,
+            chooser: Chooser::new(0, 0),
+            schedule: Schedule::default(),
+            post: Post::default(),
+            population: Population::default(),
+            expansion: Expansion::new(environment.tolerance),
+            environment,
+            stack: Vec::new(),
+            news: Vec::new(),
+            events: 0,
+            steps: 0,
+            observer_bytes: 0,
+            next_look: 0,
+            halt: None,
+        }
+    }
+
+    fn reset(&mut self, memory: &mut Memory, seed: u64, trace: u64) {
+        memory.resize(self.plan.static_words);
+        memory[..self.plan.state_words].fill(0);
+        memory[word::FUEL] = TANK as u64;
+        memory.set_real(word::CROSSED, -1.0);
+        self.chooser = Chooser::new(seed, trace);
+        self.schedule.reset(self.plan.channels.len());
+        self.post.reset(&self.plan);
+        self.population.reset(self.plan.entities.len());
+        self.expansion.begin_watch();
+        self.stack.clear();
+        self.news.clear();
+        (self.events, self.steps, self.observer_bytes, self.next_look, self.halt) = (0, 0, 0, 1 << 16, None);
+    }
+
+    fn bytes(&self, words: usize) -> usize {
+        8 * words + self.schedule.bytes() + self.post.bytes() + size_of_val(&self.stack[..]) + self.observer_bytes
+    }
+
+    fn check_memory(&self, words: usize) -> Result<(), Halt> {
+        let bytes = self.bytes(words);
+        // Addresses are kept in 32 bits.
+        if (bytes >> 20) as u64 >= self.environment.limits.memory || words > u32::MAX as usize {
+            return Err(Halt::Memory);
+        }
+        let permitted = self.environment.supervisor.as_ref().is_none_or(|supervisor| supervisor.permits(bytes));
+        if permitted { Ok(()) } else { Err(Halt::Cancelled) }
+    }
+
+    /// Gives the address of `words` new words.
+    fn grow(&mut self, memory: &mut Memory, words: usize) -> Result<usize, Halt> {
+        let address = memory.len();
+        if address + words > self.next_look {
+            self.check_memory(address + words)?;
+            self.next_look = address + words + (1 << 16);
+        }
+        memory.resize(address + words);
+        Ok(address)
+    }
+
+    fn refuel(&mut self, memory: &mut Memory) -> Result<(), Halt> {
+        self.steps += (TANK - memory[word::FUEL] as i64) as u64;
+        memory[word::FUEL] = TANK as u64;
+        if self.steps > self.environment.limits.steps {
+            return Err(Halt::Steps);
+        }
+        self.check_memory(memory.len())
+    }
+
+    /// Gives the result to generated code, which stops on 0.
+    #[inline(always)]
+    fn or_halt(&mut self, result: Result<usize, Halt>) -> u64 {
+        result.unwrap_or_else(|halt| {
+            self.halt = Some(halt);
+            0
+        }) as u64
+    }
+
+    #[inline(always)]
+    fn real_operation(&mut self, memory: &mut Memory, op: Op, arguments: [u64; 4]) -> f64 {
+        let [a, b, ..] = arguments.map(|word| word as usize);
+        let [x, y, ..] = arguments.map(f64::from_bits);
+        match op {
+            Op::Exp => x.exp(),
+            Op::Ln => x.ln(),
+            Op::Sin => x.sin(),
+            Op::Cos => x.cos(),
+            Op::Tan => x.tan(),
+            Op::Power => x.powf(y),
+            Op::Remainder => x.rem_euclid(y),
+            Op::EndWatch => self.expansion.end_watch(memory.real(word::NOW)),
+            Op::EndFlows => self.expansion.end_flows(memory),
+            Op::Hazard => self.expansion.hazard(&Curve::read(memory, a), self.chooser.unit_exponential()),
+            Op::CurveLoad => {
+                let (value, size) = self.expansion.load(memory, a, b);
+                memory.set_real(word::EXTRA, size);
+                value
+            }
+            law => self.chooser.draw_real(law, arguments),
+        }
+    }
+
+    #[inline(always)]
+    fn curve_operation(&mut self, memory: &Memory, op: Op, arguments: [u64; 4]) -> Curve {
+        let curve = |index: usize| Curve::read(memory, arguments[index] as usize);
+        let [_, x, y, z] = arguments.map(f64::from_bits);
+        let now = memory.real(word::NOW);
+        match op {
+            Op::CurveFromLine => Curve::line(x, y),
+            Op::CurveAdd => curve(1).plus(z, &curve(2)),
+            Op::CurveScale => curve(1).scaled(y, z),
+            Op::CurveMultiply => self.expansion.multiply(&curve(1), &curve(2)),
+            Op::CurveDivide => self.expansion.divide(&curve(1), &curve(2)),
+            Op::CurvePower => self.expansion.power(&curve(1), z, y, now),
+            _ => self.expansion.function(Op::from_code(arguments[3] as u8).unwrap_or(op), &curve(1), y, now),
+        }
+    }
+}
+
+impl Host for Runtime {
+    #[inline(always)]
+    fn call(&mut self, memory: &mut Memory, operation: u8, arguments: [u64; 4]) -> u64 {
+        let Some(op) = Op::from_code(operation) else { return 0 };
+        let [a, b, c, d] = arguments.map(|word| word as usize);
+        let real = |index: usize| f64::from_bits(arguments[index]);
+        match op {
+            Op::Bernoulli | Op::UniformInt | Op::Poisson | Op::Binomial => {
+                return self.chooser.draw_int(op, arguments) as u64;
+            }
+            Op::IntPower => {
+                // Only the parity of a huge exponent matters, since any base but 0, 1 or -1 overflows.
+                let exponent = if b > 64 { 64 + b % 2 } else { b };
+                return (a as i64).checked_pow(exponent as u32).unwrap_or(BAD_INT) as u64;
+            }
+            Op::CopyWords => memory.copy_within(b..b + c, a),
+            Op::Accumulate => return precise::accumulate(memory, a, real(1), real(2)).into(),
+            Op::Refuel => {
+                let result = self.refuel(memory).map(|()| 1);
+                return self.or_halt(result);
+            }
+
+            Op::Push => self.stack.push((arguments[0], arguments[1])),
+            Op::Height => return self.stack.len() as u64,
+            Op::Sort => self.stack[a..].sort_by_key(|&(_, key)| key as i64),
+            Op::Item => return self.stack[a].0,
+            Op::Truncate => self.stack.truncate(a),
+            Op::Save => self.stack.extend(memory[a..a + b].iter().map(|&word| (word, 0))),
+            Op::Restore => {
+                let saved = self.stack.drain(self.stack.len() - b..);
+                memory[a..a + b].iter_mut().zip(saved).for_each(|(word, (value, _))| *word = value);
+            }
+
+            Op::StartTimer => self.schedule.start_timer(a, arguments[1], arguments[2], real(3)),
+            Op::StartRandom => self.schedule.start_random(a, arguments[1], arguments[2], real(3)),
+            Op::Cancel => self.schedule.cancel(a),
+            Op::Enable => {
+                self.schedule.assign(a, arguments[1], arguments[2]);
+                self.schedule.enlist(a, State::Ready);
+            }
+            Op::Listen => self.listen(memory, a, b, arguments[2], d),
+            Op::SetMoving => self.schedule.slots[a].moving = b != 0,
+
+            Op::Allocate => {
+                let result = self.allocate(memory, a, b);
+                return self.or_halt(result);
+            }
+            Op::Join => self.join(memory, a),
+            Op::Leave => self.leave(memory, a),
+
+            Op::Transmit => self.transmit(a, real(1)),
+            Op::Post => {
+                let result = self.send(memory, a, Some(arguments[1]), real(2));
+                return self.or_halt(result);
+            }
+            Op::PostLost => {
+                let result = self.send(memory, a, None, 0.0).map(|_| 1);
+                return self.or_halt(result);
+            }
+            Op::Take => return self.take(memory, a, b) as u64,
+            Op::Remove => self.remove(memory, a, b),
+            Op::FirstAfter => return post::first_after(memory, a, arguments[1]) as u64,
+
+            Op::Report => {
+                let details = std::array::from_fn(|index| memory[word::FAULT_ENTITY + index]);
+                self.news.push(News { property: a, atom: b, reading: arguments[2], details });
+            }
+
+            Op::BeginWatch => self.expansion.begin_watch(),
+            Op::CurveSet => Expansion::set(memory, a, real(1)),
+            Op::CurveFromLine
+            | Op::CurveAdd
+            | Op::CurveScale
+            | Op::CurveMultiply
+            | Op::CurveDivide
+            | Op::CurveFunction
+            | Op::CurvePower => {
+                self.curve_operation(memory, op, arguments).write(memory, a);
+            }
+            Op::CurveSign => {
+                let (sign, lasts) = self.expansion.sign(memory, a, real(1));
+                memory.set_real(word::EXTRA, lasts);
+                return sign as u64;
+            }
+            Op::BeginFlows => self.expansion.begin_flows(),
+            Op::Enlist => self.expansion.enlist(memory, a),
+            Op::Integrate => {
+                let derivative = Curve::read(memory, b);
+                self.expansion.integrate(memory, a, &derivative, real(2));
+            }
+            Op::EndPass => return self.expansion.end_pass() as u64,
+            _ => return self.real_operation(memory, op, arguments).to_bits(),
+        }
+        0
+    }
+}

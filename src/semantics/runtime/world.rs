@@ -1,0 +1,376 @@
+//! The step function.
+
+use std::sync::Arc;
+
+use super::precise::Instant;
+use super::progress::Progress;
+use super::schedule::{Slot, State};
+use super::transit::Flight;
+use super::{Environment, News, Runtime};
+use crate::diag::{Diagnostic, Number};
+use crate::exec::{Executable, FunctionId, Machine, Memory};
+use crate::semantics::compile::Compiled;
+use crate::semantics::fault::{Fault, Halt, Stop};
+use crate::semantics::plan::{Plan, Purpose, message, word};
+
+type Step = Result<(), Box<Stop>>;
+
+/// The steps between two looks at the limits.
+const MOVES_PER_LOOK: u64 = 1024;
+
+/// One running trace of a model. Its buffers serve one trace after another.
+pub struct World<'a> {
+    code: &'a Executable<Runtime>,
+    plan: &'a Plan,
+    machine: Machine<Runtime>,
+    /// How many states came before this one in the current instant.
+    place: u32,
+    moves: u64,
+    /// The trigger or flow that last ran, to blame if time stands still.
+    last: Slot,
+    progress: Progress,
+    due: Vec<usize>,
+    arriving: Vec<Flight>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(compiled: &'a Compiled, environment: Environment) -> Self {
+        let plan = &*compiled.plan;
+        Self {
+            code: &compiled.code,
+            plan,
+            machine: Machine { memory: plan.memory(), host: Runtime::new(Arc::clone(&compiled.plan), environment) },
+            place: 0,
+            moves: 0,
+            last: Slot::default(),
+            progress: Progress::default(),
+            due: Vec::new(),
+            arriving: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn memory(&mut self) -> &mut Memory {
+        &mut self.machine.memory
+    }
+
+    #[inline(always)]
+    pub fn time(&self) -> f64 {
+        self.machine.host.schedule.now.time
+    }
+
+    pub fn place(&self) -> u32 {
+        self.place
+    }
+
+    #[inline(always)]
+    pub fn events(&self) -> u64 {
+        self.machine.host.events
+    }
+
+    /// The memory that this trace needs.
+    pub fn bytes(&self) -> usize {
+        self.machine.host.bytes(self.machine.memory.len())
+    }
+
+    pub fn set_observer_bytes(&mut self, bytes: usize) {
+        self.machine.host.observer_bytes = bytes;
+    }
+
+    #[inline(always)]
+    pub fn news(&mut self) -> &mut Vec<News> {
+        &mut self.machine.host.news
+    }
+
+    /// Goes to the first state of a trace that is expected to run up to `horizon`.
+    pub fn start(&mut self, seed: u64, trace: u64, horizon: f64) -> Step {
+        self.machine.host.reset(&mut self.machine.memory, seed, trace);
+        self.machine.memory.set_real(word::HORIZON, horizon);
+        (self.place, self.moves, self.progress) = (0, 0, Progress::default());
+        self.call(self.plan.start, 0)?;
+        self.settle()?;
+        self.deliver()
+    }
+
+    /// The time of the next state.
+    #[inline(always)]
+    pub fn next_time(&self) -> f64 {
+        let Runtime { schedule, post, .. } = &self.machine.host;
+        if self.candidates() > 0 {
+            return schedule.now.time;
+        }
+        let [timer, arrival, expiry] =
+            [schedule.agenda.earliest().0, post.transit.next, post.expiries.earliest().0].map(f64::to_bits);
+        f64::from_bits(timer.min(arrival).min(expiry))
+    }
+
+    #[inline(always)]
+    pub fn candidates(&self) -> usize {
+        let Runtime { schedule, post, .. } = &self.machine.host;
+        schedule.ready.len() + post.backlog.iter().map(|&channel| schedule.listeners[channel].len()).sum::<usize>()
+    }
+
+    /// Whether nothing can happen any more, as the atom `deadlock` has it.
+    pub fn is_deadlocked(&self) -> bool {
+        let host = &self.machine.host;
+        self.candidates() == 0 && host.post.transit.len() == 0 && host.schedule.is_at_rest()
+    }
+
+    /// Goes to the next state, which is at `next`, as [`Self::next_time`] gave it.
+    ///
+    /// Unless told to `pause`, it passes over the first state of an instant where that only leads up to one firing.
+    #[inline(always)]
+    pub fn step(&mut self, next: f64, pause: bool) -> Step {
+        self.moves += 1;
+        if self.moves.is_multiple_of(MOVES_PER_LOOK) {
+            self.machine.host.steps += MOVES_PER_LOOK;
+            self.check_limits()?;
+        }
+        let host = &self.machine.host;
+        if !pause && host.schedule.ready.is_empty() && (host.post.backlog.is_empty() || self.candidates() == 0) {
+            let (timer, index) = host.schedule.agenda.earliest();
+            let (arrival, expiry) = (host.post.transit.next, host.post.expiries.earliest().0);
+            let end = Instant { time: next, error: 0.0 }.end();
+            if arrival > end && expiry > end {
+                let slot = host.schedule.slots[index];
+                if slot.purpose == Purpose::Random
+                    || (slot.purpose == Purpose::Timer && host.schedule.agenda.earliest_besides(index) > end)
+                {
+                    self.move_to(Instant { time: timer, error: slot.error });
+                    return self.fire(slot);
+                }
+            } else if timer > end && expiry > end {
+                return self.step_to_arrival(end);
+            }
+        }
+        self.step_among_ties(next)
+    }
+
+    /// As [`Self::step`] with a pause, for callers that are seldom reached.
+    #[inline(never)]
+    pub fn step_slowly(&mut self, next: f64) -> Step {
+        self.step(next, true)
+    }
+
+    #[inline(always)]
+    fn move_to(&mut self, instant: Instant) {
+        let now = &mut self.machine.host.schedule.now;
+        if instant.time > now.time {
+            self.place = 0;
+        }
+        *now = instant;
+        self.machine.memory.set_real(word::NOW, instant.time);
+    }
+
+    /// The next thing to happen is an arrival. If it comes alone and has a taker, it need not wait.
+    #[inline(always)]
+    fn step_to_arrival(&mut self, end: f64) -> Step {
+        let host = &mut self.machine.host;
+        let flight = host.post.transit.pop().expect("a message is due");
+        let (channel, message) = (flight.channel as usize, flight.message as usize);
+        if flight.arrival().time > host.schedule.now.end() {
+            self.move_to(flight.arrival());
+        }
+        let Machine { memory, host } = &mut self.machine;
+        if host.post.transit.next > end && host.post.lines[channel].direct && message != 0 {
+            let taker = match memory.link(message + message::TARGET) {
+                0 => {
+                    let listeners = &host.schedule.listeners[channel];
+                    (!listeners.is_empty()).then(|| listeners[host.chooser.one_of(listeners.len())] as usize)
+                }
+                _ => None,
+            };
+            if let Some(taker) = taker {
+                host.post.release(memory, channel, message);
+                memory.set_link(word::MESSAGE, message);
+                let slot = host.schedule.slots[taker];
+                return self.fire(slot);
+            }
+        }
+        self.arriving.push(flight);
+        self.deliver()
+    }
+
+    #[inline(never)]
+    fn step_among_ties(&mut self, next: f64) -> Step {
+        let host = &self.machine.host;
+        let end = host.schedule.now.end();
+        if host.post.transit.next <= end {
+            return self.deliver();
+        }
+        match self.candidates() {
+            0 if host.post.expiries.earliest().0 <= end => self.expire(end),
+            0 => self.advance(next),
+            count => {
+                let Machine { memory, host } = &mut self.machine;
+                let listeners = host.post.backlog.iter().map(|&channel| &host.schedule.listeners[channel]);
+                let mut candidates = host.schedule.ready.iter().chain(listeners.flatten());
+                let index = *candidates.nth(host.chooser.one_of(count)).expect("they were counted") as usize;
+                let slot = host.schedule.slots[index];
+                if slot.purpose == Purpose::Listener {
+                    let message = host.take(memory, slot.channel as usize, slot.entity as usize);
+                    memory.set_link(word::MESSAGE, message);
+                }
+                self.fire(slot)
+            }
+        }
+    }
+
+    /// Goes to the first state of the next instant.
+    fn advance(&mut self, next: f64) -> Step {
+        let Runtime { schedule, post, .. } = &mut self.machine.host;
+        let mut instant = Instant { time: next, error: 0.0 };
+        let end = instant.end();
+        self.due.clear();
+        schedule.agenda.for_each_due(end, &mut |index| self.due.push(index));
+        let earliest = |wanted: fn(Purpose) -> bool| {
+            let due = self.due.iter().filter(|&&index| wanted(schedule.slots[index].purpose));
+            due.map(|&index| (schedule.due(index), index)).reduce(|a, b| if b.0 < a.0 { b } else { a })
+        };
+        // A crossing's time is rounded, so the instant takes that of a timer or a message if it has one.
+        let arrival = post.transit.peek().map(Flight::arrival).filter(|arrival| arrival.time <= end);
+        let exact = earliest(|purpose| purpose == Purpose::Timer).map(|(due, _)| due).or(arrival);
+        instant = exact.unwrap_or(instant);
+        let random = earliest(|purpose| matches!(purpose, Purpose::Random | Purpose::Imminent));
+        if let Some((due, index)) =
+            random.filter(|&(due, _)| exact.is_none_or(|exact| due < exact) && due.time <= instant.time)
+        {
+            schedule.enlist(index, State::Ready);
+            instant = due;
+        }
+        self.move_to(instant);
+        for turn in 0..self.due.len() {
+            let index = self.due[turn];
+            let schedule = &mut self.machine.host.schedule;
+            let slot = schedule.slots[index];
+            match slot.purpose {
+                Purpose::Timer => schedule.enlist(index, State::Ready),
+                Purpose::Wake => {
+                    schedule.cancel(index);
+                    self.last = slot;
+                    self.call(slot.function, slot.entity.into())?;
+                }
+                _ => {}
+            }
+        }
+        self.deliver()
+    }
+
+    #[inline(always)]
+    fn fire(&mut self, slot: Slot) -> Step {
+        self.machine.host.events += 1;
+        self.place = self.place.saturating_add(1);
+        (self.last.function, self.last.entity) = (slot.function, slot.entity);
+        self.call(slot.function, slot.entity.into())?;
+        if self.plan.every_state_shows { self.deliver() } else { self.settle() }
+    }
+
+    /// Lets the messages of this instant arrive, in the order of their sending, and brings the state up to date.
+    #[inline(never)]
+    fn deliver(&mut self) -> Step {
+        let host = &mut self.machine.host;
+        while host.post.transit.next <= host.schedule.now.end() {
+            self.arriving.extend(host.post.transit.pop());
+        }
+        self.arriving.sort_unstable_by_key(|flight| std::cmp::Reverse(flight.sequence));
+        while let Some(flight) = self.arriving.pop() {
+            let target = self.machine.host.arrive(&mut self.machine.memory, flight);
+            self.touch(flight.channel as usize, target);
+        }
+        self.settle()
+    }
+
+    fn expire(&mut self, end: f64) -> Step {
+        self.place = self.place.saturating_add(1);
+        while let (due, index) = self.machine.host.post.expiries.earliest()
+            && due <= end
+        {
+            let (channel, target) = self.machine.host.expire(&mut self.machine.memory, index);
+            self.touch(channel, target);
+        }
+        self.settle()
+    }
+
+    fn touch(&mut self, channel: usize, target: usize) {
+        if let Some(touched) = self.plan.channels[channel].touched {
+            self.run(touched, target as u64);
+        }
+    }
+
+    #[inline(always)]
+    fn settle(&mut self) -> Step {
+        if self.machine.memory[word::PENDING] == 0 { Ok(()) } else { self.call(self.plan.settle, 0) }
+    }
+
+    /// Runs a function and gives its status.
+    #[inline(always)]
+    pub fn run(&mut self, function: FunctionId, argument: u64) -> u64 {
+        self.code.call(function, &mut self.machine, argument)
+    }
+
+    #[inline(always)]
+    fn call(&mut self, function: FunctionId, argument: u64) -> Step {
+        match self.run(function, argument) {
+            0 => Ok(()),
+            status => Err(Box::new(self.failure(status, self.fault_details()))),
+        }
+    }
+
+    pub fn fault_details(&self) -> [u64; 4] {
+        std::array::from_fn(|index| self.machine.memory[word::FAULT_ENTITY + index])
+    }
+
+    /// What a function's status means, given the entity and the values that it left behind.
+    #[cold]
+    pub fn failure(&self, status: u64, details: [u64; 4]) -> Stop {
+        let diagnostic = self.plan.sites[status as usize - 1].diagnostic(&details[1..]);
+        match self.machine.host.halt {
+            Some(halt) => self.halted(halt, &diagnostic, details[0] as usize),
+            None => Stop::Fault(self.fault(diagnostic, details[0] as usize)),
+        }
+    }
+
+    fn fault(&self, diagnostic: Box<Diagnostic>, entity: usize) -> Fault {
+        let Machine { memory, host } = &self.machine;
+        Fault { diagnostic, entity: host.describe(memory, entity), time: memory.real(word::NOW) }
+    }
+
+    fn halted(&self, halt: Halt, place: &Diagnostic, entity: usize) -> Stop {
+        halt.diagnostic(&self.machine.host.environment.limits).map_or(Stop::Cancelled, |mut diagnostic| {
+            diagnostic.span = place.span;
+            Stop::Limit(self.fault(diagnostic, entity))
+        })
+    }
+
+    /// Counts work that an observer did between two states.
+    pub fn spend(&mut self, work: u64) -> Step {
+        let fuel = &mut self.machine.memory[word::FUEL];
+        *fuel = fuel.wrapping_sub(work);
+        if (*fuel as i64) < 0 { self.check_limits() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check_limits(&mut self) -> Step {
+        let Machine { memory, host } = &mut self.machine;
+        let refuelled = host.halt.map_or_else(|| host.refuel(memory), Err);
+        host.collect(memory);
+        let (time, items) = (host.schedule.now.time, host.schedule.slots.len() as u64 + host.post.held);
+        let barrier = self.progress.barrier(time, self.moves, host.steps, items, memory.real(word::HORIZON));
+        if refuelled.is_ok() && barrier.is_none() {
+            return Ok(());
+        }
+        let mut diagnostic = match barrier {
+            Some(limit) if limit > time => Diagnostic::unplaced(format_args!("events pile up before time {}", Number(limit).short()))
+                .hint("the gaps between events shrink without end; give them a floor, or a mode in which they stop"),
+            _ => Diagnostic::unplaced("endless events in finite time")
+                .hint("a `when` fires again while its condition holds, so its block must make that false or `goto` another mode")
+                .hint("delays that are zero or shrink without end, as a bouncing ball's do, need a floor"),
+        };
+        diagnostic.span = self.plan.triggers.get(self.last.function as usize).copied().flatten();
+        let entity = self.last.entity as usize;
+        Err(Box::new(match refuelled {
+            Err(halt) => self.halted(halt, &diagnostic, entity),
+            Ok(()) => Stop::Fault(self.fault(diagnostic, entity)),
+        }))
+    }
+}

@@ -1,0 +1,253 @@
+//! Runs one trace under its monitors, until every property is decided.
+
+use std::sync::Arc;
+
+use super::quantified::Quantified;
+use super::{Monitor, Outcome, reading};
+use crate::monitor::{Position, Shape};
+use crate::semantics::plan::{Plan, QUANTIFIED, TIE, cell, word};
+use crate::semantics::{Compiled, Environment, News, Stop, World};
+
+/// An atom's crossing this close to an event, as a share of the time, is read at that event. A guard and a property
+/// on the same threshold then see the same instant, however each was rounded.
+const MERGE: f64 = 1.0 / (1u64 << 33) as f64;
+
+type Step<T = ()> = Result<T, Box<Stop>>;
+
+/// One thread's means of running traces. Its buffers serve one trace after another.
+pub struct Sampler<'a> {
+    plan: &'a Plan,
+    world: World<'a>,
+    monitors: Vec<Monitor<'a>>,
+    horizon: f64,
+    /// The properties that this trace has yet to decide.
+    active: Vec<usize>,
+    /// The cells and bits of their unquantified atoms.
+    cells: Vec<(usize, u64)>,
+    quantified: Quantified,
+    outcomes: Vec<Outcome>,
+    /// The last time at which the atoms were read between events.
+    looked_at: f64,
+    events_noted: u64,
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(compiled: &'a Compiled, shapes: &'a [Shape], environment: Environment) -> Self {
+        Self {
+            plan: &compiled.plan,
+            world: World::new(compiled, environment),
+            monitors: shapes.iter().map(Monitor::new).collect(),
+            horizon: shapes.iter().map(|shape| shape.root.reach).fold(0.0, f64::max),
+            active: Vec::new(),
+            cells: Vec::new(),
+            quantified: Quantified::default(),
+            outcomes: Vec::new(),
+            looked_at: 0.0,
+            events_noted: 0,
+        }
+    }
+
+    /// The memory that the last trace needed.
+    pub fn bytes(&self) -> usize {
+        self.world.bytes()
+    }
+
+    /// Runs a trace for the `watched` properties, and gives an outcome for every property.
+    pub fn run(&mut self, seed: u64, trace: u64, watched: &[usize]) -> &[Outcome] {
+        self.outcomes.clear();
+        self.outcomes.resize(self.monitors.len(), Outcome::Unwatched);
+        self.active.clear();
+        self.active.extend(watched);
+        let result = self.world.start(seed, trace, self.horizon).and_then(|()| {
+            self.sample().inspect_err(|_| {
+                // What happened before the fault may have decided a property that was not judged since.
+                let frontier = self.position();
+                self.judge(frontier, |_| true);
+            })
+        });
+        if let Err(stop) = result {
+            let stop = Arc::<Stop>::from(stop);
+            self.active.iter().for_each(|&property| self.outcomes[property] = Outcome::Stopped(Arc::clone(&stop)));
+        }
+        &self.outcomes
+    }
+
+    fn position(&self) -> Position {
+        Position::at(self.world.time(), self.world.place())
+    }
+
+    fn sample(&mut self) -> Step {
+        self.begin()?;
+        let every_state = self.plan.every_state_shows;
+        while !self.active.is_empty() {
+            let next = self.world.next_time();
+            if next * (1.0 + MERGE) >= self.world.memory().real(word::ATTENTION) {
+                let crossing = self.attend(next)?;
+                if self.active.is_empty() {
+                    break;
+                } else if crossing {
+                    self.world.step_slowly(next)?;
+                    self.wake_atoms(next * (1.0 + MERGE));
+                    self.observe(self.position())?;
+                    continue;
+                }
+            }
+            self.world.step(next, every_state)?;
+            if every_state || self.world.memory()[word::OBSERVE] != 0 {
+                self.observe(self.position())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self) -> Step {
+        (self.looked_at, self.events_noted) = (0.0, 0);
+        self.quantified.reset();
+        self.active.iter().for_each(|&property| self.monitors[property].reset());
+        let memory = self.world.memory();
+        self.plan.atoms.iter().flatten().for_each(|atom| memory[atom.cell + cell::READING] = cell::INACTIVE);
+        self.list_cells();
+        let memory = self.world.memory();
+        for &(address, _) in &self.cells {
+            memory[address + cell::READING] = cell::UNREAD;
+            memory.set_real(address + cell::WAKE, f64::INFINITY);
+        }
+        memory.set_real(word::ATTENTION, f64::INFINITY);
+        memory[word::OBSERVE] |= !QUANTIFIED;
+        self.observe(Position::START)?;
+        self.judge(Position::START.next(), Monitor::is_due);
+        Ok(())
+    }
+
+    fn list_cells(&mut self) {
+        let atoms =
+            self.active.iter().flat_map(|&property| &self.plan.atoms[property]).filter(|atom| atom.read.is_none());
+        self.cells.clear();
+        self.cells.extend(atoms.map(|atom| (atom.cell, atom.bit)));
+    }
+
+    /// Reads the atoms that may have changed.
+    #[inline(always)]
+    fn observe(&mut self, position: Position) -> Step {
+        if self.plan.every_state_shows {
+            self.note_rest(position);
+        }
+        let stale = std::mem::take(&mut self.world.memory()[word::OBSERVE]);
+        self.world.run(self.plan.observe, stale);
+        if stale & QUANTIFIED != 0 || !self.world.news().is_empty() || self.plan.every_state_shows {
+            return self.pass_on(stale & QUANTIFIED != 0, position);
+        }
+        Ok(())
+    }
+
+    /// Brings `settled`, `deadlock` and what `X` needs up to date.
+    #[inline(never)]
+    fn note_rest(&mut self, position: Position) {
+        let fired = std::mem::replace(&mut self.events_noted, self.world.events()) != self.world.events();
+        let deadlocked = self.plan.tracks_deadlock && self.world.is_deadlocked();
+        let halted = deadlocked || self.world.next_time() == f64::INFINITY;
+        for &property in &self.active {
+            if fired {
+                self.monitors[property].note_event(position);
+            }
+            if halted {
+                self.monitors[property].note_halt(position);
+            }
+        }
+        let rest = [self.world.candidates() == 0, deadlocked].map(u64::from);
+        let words = &mut self.world.memory()[word::SETTLED..=word::DEADLOCK];
+        if let Some(changed) = self.plan.rest_changed.filter(|_| *words != rest) {
+            words.copy_from_slice(&rest);
+            self.world.run(changed, 0);
+        }
+    }
+
+    /// Tells the monitors what has changed, and lets them judge.
+    #[inline(never)]
+    fn pass_on(&mut self, quantified: bool, position: Position) -> Step {
+        for News { property, atom, reading: bits, details } in self.world.news().drain(..) {
+            self.monitors[property].note(atom, position, reading(bits, details, position.time));
+        }
+        let mut work = 0;
+        if quantified {
+            self.quantified.gather(self.plan, &mut self.world, &mut self.monitors, &self.active, position);
+            work = self.quantified.read(self.plan, &mut self.world, &mut self.monitors, &self.active, position);
+        }
+        self.judge(position.next(), Monitor::is_due);
+        self.quantified.release(&mut self.world, &mut self.monitors, &self.active);
+        self.world.set_observer_bytes(self.active.iter().map(|&property| self.monitors[property].bytes()).sum());
+        self.world.spend(work)
+    }
+
+    /// Lets the undecided monitors that pass the test judge the trace up to `frontier`.
+    fn judge(&mut self, frontier: Position, test: impl Fn(&Monitor<'a>) -> bool) {
+        let undecided = self.active.len();
+        self.active.retain(|&property| {
+            let monitor = &mut self.monitors[property];
+            self.outcomes[property] = match if test(monitor) { monitor.judge(frontier) } else { return true } {
+                Ok(Some(decision)) => Outcome::Decided(decision, self.world.events()),
+                Ok(None) => {
+                    let attention = self.world.memory().real(word::ATTENTION).min(monitor.deadline());
+                    self.world.memory().set_real(word::ATTENTION, attention);
+                    return true;
+                }
+                Err(fault) => {
+                    Outcome::Stopped(Arc::new(self.world.failure(fault.status, fault.details).at(fault.time)))
+                }
+            };
+            self.plan.atoms[property]
+                .iter()
+                .for_each(|atom| self.world.memory()[atom.cell + cell::READING] = cell::INACTIVE);
+            false
+        });
+        if self.active.len() < undecided {
+            self.list_cells();
+        }
+    }
+
+    /// Marks the atoms whose crossings are due by `limit` to be read.
+    fn wake_atoms(&mut self, limit: f64) {
+        let memory = self.world.memory();
+        for &(address, bit) in &self.cells {
+            if memory.real(address + cell::WAKE) <= limit {
+                memory[word::OBSERVE] |= bit;
+            }
+        }
+        if self.quantified.wakes.earliest().0 <= limit {
+            self.quantified.wake(limit);
+            memory[word::OBSERVE] |= QUANTIFIED;
+        }
+    }
+
+    /// Deals with the crossings and the ends of bounds that come before the world's next state, at `next`.
+    /// Gives whether a crossing falls on that state.
+    #[inline(never)]
+    fn attend(&mut self, next: f64) -> Step<bool> {
+        while !self.active.is_empty() {
+            let now = self.world.time().max(self.looked_at);
+            let memory = self.world.memory();
+            let wakes = self.cells.iter().map(|&(address, _)| memory.real(address + cell::WAKE));
+            let wake = wakes.fold(self.quantified.wakes.earliest().0, f64::min).max((now * (1.0 + TIE)).next_up());
+            let deadline =
+                self.active.iter().map(|&property| self.monitors[property].deadline()).fold(f64::INFINITY, f64::min);
+            memory.set_real(word::ATTENTION, wake.min(deadline));
+            // Whatever ties with the end of a bound lies inside it.
+            let passed = deadline * (1.0 + 2.0 * TIE);
+            if passed < wake.min(next) {
+                self.judge(Position::after(passed), |monitor| monitor.deadline() == deadline);
+            } else if wake * (1.0 + MERGE) < next {
+                self.looked_at = wake;
+                self.world.memory().set_real(word::NOW, wake);
+                self.wake_atoms(wake * (1.0 + TIE));
+                self.observe(Position::at(wake, 0))?;
+                self.world.spend(1)?;
+            } else if next == f64::INFINITY {
+                self.judge(Position::END, |_| true);
+                assert!(self.active.is_empty(), "a whole trace decides every formula");
+            } else {
+                return Ok(next > now && wake <= next * (1.0 + MERGE));
+            }
+        }
+        Ok(false)
+    }
+}
