@@ -54,13 +54,11 @@ pub struct Entity {
 
 #[derive(Clone, Debug)]
 pub struct Var {
-    pub name: String,
     pub ty: Type,
 }
 
 #[derive(Clone, Debug)]
 pub struct Mode {
-    pub name: String,
     pub enter: Option<Expr>,
     pub span: Span,
 }
@@ -101,7 +99,6 @@ pub struct Pattern {
 
 #[derive(Clone, Debug)]
 pub struct Channel {
-    pub name: String,
     pub fields: Vec<Type>,
     /// What the options may read, with `receiver`.
     pub message: Pattern,

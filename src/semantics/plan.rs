@@ -173,7 +173,6 @@ pub struct EntityPlan {
 
 #[derive(Clone, Debug)]
 pub struct ChannelPlan {
-    pub name: String,
     pub words: usize,
     pub counters: usize,
     pub references: Vec<(usize, usize)>,

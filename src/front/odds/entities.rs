@@ -17,19 +17,14 @@ impl<'a> Elaborator<'a> {
         self.check_flows(id)?;
         self.within(Scope { actor: Some(id), ..self.scope_of(id, this.clone()) }, |e| {
             for (var, declared) in vars.into_iter().enumerate() {
-                let (Var::Parameter(ast::Parameter { name, .. }) | Var::Variable(ast::Binding { name, .. })) = declared;
-                entity.vars.push(ir::Var { name: name.text.clone(), ty: e.var_type(id, var)? });
+                entity.vars.push(ir::Var { ty: e.var_type(id, var)? });
                 if let Var::Variable(binding) = declared {
                     entity.initialise.push(e.initialiser(id, var, binding)?);
                 }
                 entity.flows.extend(e.flow(id, var, &this)?.map(|derivative| ir::Flow { var, derivative }));
             }
             for (name, enter) in modes {
-                entity.modes.push(ir::Mode {
-                    name: name.text.clone(),
-                    enter: enter.map(|body| e.body(body)).transpose()?,
-                    span: name.span,
-                });
+                entity.modes.push(ir::Mode { enter: enter.map(|body| e.body(body)).transpose()?, span: name.span });
             }
             for (mode, trigger) in triggers {
                 entity.triggers.push(e.scoped(|e| e.trigger(mode, trigger))?);
@@ -163,7 +158,6 @@ impl<'a> Elaborator<'a> {
             };
             let [delivery, latency, bandwidth, capacity, expires] = OPTIONS.map(&mut option);
             Ok(ir::Channel {
-                name: declared.name.text.clone(),
                 fields: types,
                 message: Pattern { channel: id, fields, sender },
                 receiver,

@@ -228,7 +228,9 @@ impl<'a> Elaborator<'a> {
             (ast::Address::To(target), None) => match self.expr(target)? {
                 target if target.ty.is_reference() => Address::To(Box::new(target)),
                 other => {
-                    return Err(self.mismatch(&other, "an entity").hint("send to an instance, a reference or `sender`"));
+                    return Err(self
+                        .mismatch(&other, "an entity")
+                        .hint("send to an instance, a reference or `sender`"));
                 }
             },
         };

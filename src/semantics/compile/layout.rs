@@ -147,15 +147,7 @@ impl Layout {
         let expiry = channel.expires.as_ref().map(|_| words);
         words += 2 * usize::from(expiry.is_some());
         let counters = self.add_state(channel::WORDS);
-        self.plan.channels.push(ChannelPlan {
-            name: channel.name.clone(),
-            words,
-            counters,
-            references,
-            expiry,
-            touched: None,
-            direct: true,
-        });
+        self.plan.channels.push(ChannelPlan { words, counters, references, expiry, touched: None, direct: true });
         self.fields.push(fields);
     }
 
