@@ -4,15 +4,33 @@ use std::ops::{Deref, DerefMut};
 
 /// Growable 64-bit words, with the address of the first where native code can read it.
 #[repr(C)]
-#[derive(Default)]
 pub struct Memory {
     base: usize,
     words: Vec<u64>,
 }
 
+impl Default for Memory {
+    fn default() -> Self {
+        let mut memory = Self { base: 0, words: Vec::new() };
+        memory.resize(0);
+        memory
+    }
+}
+
 impl Memory {
+    /// The words that every memory has.
+    pub const FIXED: usize = 32;
+
+    /// Those words, without the check that indexing costs.
+    #[inline(always)]
+    pub fn fixed(&mut self) -> &mut [u64; Self::FIXED] {
+        // SAFETY: `resize`, which alone changes the length, never goes below `FIXED`.
+        unsafe { &mut *self.words.as_mut_ptr().cast() }
+    }
+
     /// Cuts the memory to `length` words, or extends it with zeros.
     pub fn resize(&mut self, length: usize) {
+        let length = length.max(Self::FIXED);
         if length > self.words.capacity() {
             // Doubling would waste too much of a large trace's allowance.
             self.words.reserve_exact(length - self.words.len() + length / 4);

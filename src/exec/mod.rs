@@ -48,22 +48,24 @@ pub enum Backend {
 /// A program that is ready to run.
 pub struct Executable<H> {
     program: Program,
-    native: Option<native::Native>,
+    /// Empty if the program is interpreted.
+    native: native::Native,
     host: PhantomData<fn(&mut H)>,
 }
 
 impl<H: Host> Executable<H> {
     pub fn new(program: Program, backend: Backend) -> Result<Self, String> {
-        let native = (backend == Backend::Native).then(|| native::Native::compile::<H>(&program)).transpose()?;
+        let native =
+            if backend == Backend::Native { native::Native::compile::<H>(&program)? } else { Default::default() };
         Ok(Self { program, native, host: PhantomData })
     }
 
     /// Calls a function of one argument.
     #[inline(always)]
     pub fn call(&self, function: FunctionId, machine: &mut Machine<H>, argument: u64) -> u64 {
-        match &self.native {
-            // SAFETY: the code was compiled for `H`, and the program keeps its addresses inside the memory.
-            Some(native) => unsafe { native.call(function, machine, argument) },
+        match self.native.entries.get(function as usize) {
+            // SAFETY: the code was compiled for `H`, lives as long as `self`, and keeps its addresses inside the memory.
+            Some(entry) => unsafe { entry(std::ptr::from_mut(machine).cast(), argument) },
             None => interpreter::run(&self.program, function, machine, argument),
         }
     }

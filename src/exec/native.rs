@@ -11,15 +11,16 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module};
 
-use super::code::{Binary, Class, Function, FunctionId, Instruction, Operand, Program, Unary};
+use super::code::{Binary, Class, Function, Instruction, Operand, Program, Unary};
 use super::{Host, Machine};
 
 /// Every function takes the machine and its argument.
 type Entry = unsafe extern "C" fn(*mut (), u64) -> u64;
 type Trampoline<H> = extern "C" fn(&mut Machine<H>, u64, u64, u64, u64) -> u64;
 
+#[derive(Default)]
 pub struct Native {
-    entries: Vec<Entry>,
+    pub entries: Vec<Entry>,
     /// Only owns the code. The lock is never taken; it lets threads share the entries.
     module: Mutex<Option<JITModule>>,
 }
@@ -81,14 +82,6 @@ impl Native {
         let entry = |&id| unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
         native.entries = ids.iter().map(entry).collect();
         Ok(native)
-    }
-
-    /// # Safety
-    /// The code must have been compiled for `H`, and must address only words of the machine's memory.
-    #[inline(always)]
-    pub unsafe fn call<H>(&self, function: FunctionId, machine: &mut Machine<H>, argument: u64) -> u64 {
-        // SAFETY: as required of the caller; the code lives as long as `self`.
-        unsafe { self.entries[function as usize](std::ptr::from_mut(machine).cast(), argument) }
     }
 }
 
@@ -232,7 +225,7 @@ impl<'a> Translator<'a> {
                 // The C convention lets a caller leave out trailing register arguments that the callee ignores.
                 let mut arguments = vec![self.machine];
                 for &operand in operands {
-                    let value = self.value(operand);
+                    let value = self.value(operand.bits().map_or(operand, |bits| Operand::Int(bits as i64)));
                     arguments.push(self.cast(value, I64));
                 }
                 let signature = self.builder.import_signature(signature(self.module, arguments.len()));

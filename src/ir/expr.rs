@@ -368,19 +368,20 @@ impl Expr {
         free
     }
 
-    /// The first part whose value is not known before a trace starts.
-    pub fn variable_part(&self) -> Option<&Expr> {
-        let reads_state = |expr: &Expr| match &expr.kind {
+    /// Whether this node itself reads the state.
+    pub fn reads_state(&self) -> bool {
+        match &self.kind {
             Kind::Aggregate(_, iteration, _) | Kind::For { iteration, .. } => {
                 matches!(iteration.source, Source::Entities(_))
             }
-            Kind::Field(..) | Kind::Instance(..) | Kind::Counter(..) | Kind::Time | Kind::Settled | Kind::Deadlock => {
-                true
-            }
-            Kind::Is(..) | Kind::Alive(_) => true,
-            _ => expr.is_draw() || expr.is_effect(),
-        };
-        self.find(reads_state).or_else(|| self.free_local())
+            Kind::Field(..) | Kind::Instance(..) | Kind::Counter(..) | Kind::Is(..) | Kind::Alive(_) => true,
+            kind => matches!(kind, Kind::Time | Kind::Settled | Kind::Deadlock),
+        }
+    }
+
+    /// The first part whose value is not known before a trace starts.
+    pub fn variable_part(&self) -> Option<&Expr> {
+        self.find(|part| part.reads_state() || part.is_draw() || part.is_effect()).or_else(|| self.free_local())
     }
 }
 

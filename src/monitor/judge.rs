@@ -155,7 +155,7 @@ impl<F: Clone> Judge<'_, F> {
         self.trim(node, id, kept);
         self.needed_from = self.needed_from.min(kept);
         let marks = [window.0.time, window.1.time, at.time + node.reach];
-        let is_ahead = |&time: &f64| Position::after(time) > self.frontier;
+        let is_ahead = |&time: &f64| Position::START.moved(time, true) > self.frontier;
         self.deadline =
             marks[usize::from(*from == 0.0)..].iter().copied().filter(is_ahead).fold(self.deadline, f64::min);
         None

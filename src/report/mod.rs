@@ -63,7 +63,7 @@ impl fmt::Display for Report {
                 .map(|failure| format!("trace {} at time {}", failure.trace, Number(failure.time).short()))
         });
         writeln!(f, "{table}")?;
-        for result in &self.results {
+        for result in self.results.iter().filter(|result| result.complete) {
             result.note.iter().try_for_each(|note| writeln!(f, "{}: {note}", result.property))?;
         }
         if let Some(stopped) = &self.stopped {

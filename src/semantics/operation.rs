@@ -32,6 +32,7 @@ operations! {
     Triangular -> Real,
     Poisson -> Int,
     Binomial -> Int,
+    StandardNormal -> Real,
 
     Exp -> Real,
     Ln -> Real,
@@ -86,9 +87,13 @@ operations! {
 
     /// `(channel, duration)`: queues the next message for transmission.
     Transmit -> Int,
-    /// `(channel, target, latency)`. Gives the message's record, or 0 at a limit.
+    /// `(channel)`. Gives how many messages are queued, in flight or waiting.
+    Held -> Int,
+    /// `(channel, latency)`. Gives the message's record, or 0 at a limit.
     Post -> Int,
-    /// `(channel)`: as `Post` for a message that is lost once it has been transmitted.
+    /// As `Post`, for the message that was just queued.
+    PostQueued -> Int,
+    /// `(channel)`: as `PostQueued` for a message that is lost once it has been transmitted.
     PostLost -> Int,
     /// `(channel, entity)`. Takes the oldest message, or gives 0.
     Take -> Int,
@@ -151,6 +156,10 @@ impl Op {
 
 impl From<Op> for HostOp {
     fn from(op: Op) -> HostOp {
-        HostOp { code: op as u8, result: op.result(), moves_memory: matches!(op, Op::Allocate | Op::Post) }
+        HostOp {
+            code: op as u8,
+            result: op.result(),
+            moves_memory: matches!(op, Op::Allocate | Op::Post | Op::PostQueued),
+        }
     }
 }

@@ -39,7 +39,7 @@ pub mod word {
     pub const FAULT_ENTITY: usize = 14;
     /// Three words.
     pub const FAULT_VALUES: usize = 15;
-    pub const FIRST_FREE: usize = 18;
+    pub const FIRST_FREE: usize = super::Memory::FIXED;
 }
 
 /// The bit of [`word::OBSERVE`] for all quantified atoms.
@@ -86,9 +86,7 @@ pub mod channel {
     pub const LOST: usize = 3;
     pub const EXPIRED: usize = 4;
     pub const WAITING: usize = 5;
-    /// Messages that are queued, in flight or waiting.
-    pub const HELD: usize = 6;
-    pub const WORDS: usize = 7;
+    pub const WORDS: usize = 6;
 }
 
 /// What an atom's code leaves behind.

@@ -33,7 +33,7 @@ impl Quantified {
             self.entities.clear();
             self.free.clear();
             self.unneeded.clear();
-            self.wakes.reset(0);
+            self.wakes.reset();
         }
     }
 

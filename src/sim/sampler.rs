@@ -81,7 +81,7 @@ impl<'a> Sampler<'a> {
         let every_state = self.plan.every_state_shows;
         while !self.active.is_empty() {
             let next = self.world.next_time();
-            if next * (1.0 + MERGE) >= self.world.memory().real(word::ATTENTION) {
+            if next * (1.0 + MERGE) >= f64::from_bits(self.world.memory().fixed()[word::ATTENTION]) {
                 let crossing = self.attend(next)?;
                 if self.active.is_empty() {
                     break;
@@ -93,7 +93,7 @@ impl<'a> Sampler<'a> {
                 }
             }
             self.world.step(next, every_state)?;
-            if every_state || self.world.memory()[word::OBSERVE] != 0 {
+            if every_state || self.world.memory().fixed()[word::OBSERVE] != 0 {
                 self.observe(self.position())?;
             }
         }
@@ -103,6 +103,7 @@ impl<'a> Sampler<'a> {
     fn begin(&mut self) -> Step {
         (self.looked_at, self.events_noted) = (0.0, 0);
         self.quantified.reset();
+        self.monitors.iter_mut().for_each(|monitor| monitor.released().clear());
         self.active.iter().for_each(|&property| self.monitors[property].reset());
         let memory = self.world.memory();
         self.plan.atoms.iter().flatten().for_each(|atom| memory[atom.cell + cell::READING] = cell::INACTIVE);
@@ -129,12 +130,13 @@ impl<'a> Sampler<'a> {
     /// Reads the atoms that may have changed.
     #[inline(always)]
     fn observe(&mut self, position: Position) -> Step {
-        if self.plan.every_state_shows {
+        let every_state = self.plan.every_state_shows;
+        if every_state {
             self.note_rest(position);
         }
-        let stale = std::mem::take(&mut self.world.memory()[word::OBSERVE]);
+        let stale = std::mem::take(&mut self.world.memory().fixed()[word::OBSERVE]);
         self.world.run(self.plan.observe, stale);
-        if stale & QUANTIFIED != 0 || !self.world.news().is_empty() || self.plan.every_state_shows {
+        if stale & QUANTIFIED != 0 || !self.world.news().is_empty() || every_state {
             return self.pass_on(stale & QUANTIFIED != 0, position);
         }
         Ok(())
@@ -154,7 +156,7 @@ impl<'a> Sampler<'a> {
                 self.monitors[property].note_halt(position);
             }
         }
-        let rest = [self.world.candidates() == 0, deadlocked].map(u64::from);
+        let rest = [!self.world.has_candidate(), deadlocked].map(u64::from);
         let words = &mut self.world.memory()[word::SETTLED..=word::DEADLOCK];
         if let Some(changed) = self.plan.rest_changed.filter(|_| *words != rest) {
             words.copy_from_slice(&rest);

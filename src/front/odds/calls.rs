@@ -5,7 +5,7 @@ use super::types::widened;
 use super::{Elaborator, Global, Scope, after, passive};
 use crate::diag::{Diagnostic, Result, Span, nearest};
 use crate::ir::{Binary, Comparison, Counter, EntityId, Expr, Fold, Iteration, Kind, Law, Source, Type, Unary, WORLD};
-use crate::syntax::ast::{self, Call, Name};
+use crate::syntax::ast::{self, Call, Name, Operator};
 
 const AGGREGATES: [&str; 5] = ["sum", "min", "max", "mean", "count"];
 
@@ -217,9 +217,19 @@ impl<'a> Elaborator<'a> {
                 self.arithmetic(Binary::Quotient, a, b, false, span)?
             }
             Builtin::Clamp => {
-                let (value, low, high) = (self.expr(first)?, self.expr(arguments[1])?, self.expr(arguments[2])?);
-                let raised = self.arithmetic(Binary::Max, value, low, false, span)?;
-                self.arithmetic(Binary::Min, raised, high, false, span)?
+                let mut setup = Vec::new();
+                let [value, low, high] =
+                    [0, 1, 2].map(|index| self.number(arguments[index]).map(|number| self.share(number, &mut setup)));
+                let (low, high) = (low?, high?);
+                let ordered = self.binary(Operator::LessEqual, low.clone(), high.clone(), span)?;
+                let raised = self.arithmetic(Binary::Max, value?, low, false, span)?;
+                let clamped = self.arithmetic(Binary::Min, raised, high, false, span)?;
+                let fault = Expr::new(
+                    Kind::Fault("the low end of this `clamp` is above its high end"),
+                    clamped.ty.clone(),
+                    span,
+                );
+                after(setup, Expr::either(ordered, clamped, fault, span), span)
             }
             Builtin::Alive => match self.expr(first)? {
                 entity if entity.ty.is_reference() => Expr::new(Kind::Alive(Box::new(entity)), Type::Bool, span),

@@ -6,7 +6,7 @@ use super::emitter::{Emitter, ONE, ZERO, class_of};
 use super::flowing::{Shape, Value};
 use super::wiring::Place;
 use crate::exec::{Builder, Class, Operand};
-use crate::ir::{Binary, Expr, Fold, Iteration, Type};
+use crate::ir::{Binary, EntityId, Expr, Fold, Iteration, Type};
 use crate::semantics::operation::Op;
 use crate::semantics::runtime::SUM_WORDS;
 
@@ -69,6 +69,19 @@ impl Emitter<'_> {
         let travelled = self.mul(slope, now);
         let at = self.add(total, travelled);
         self.line(at, slope)
+    }
+
+    /// Gives a newborn the term of an absent item in each cache over its type.
+    pub fn clear_terms(&mut self, ty: EntityId, entity: Operand) {
+        for cache in self
+            .cx
+            .caches
+            .all
+            .iter()
+            .filter(|cache| cache.fold != Fold::Sum && matches!(cache.over, Over::Entities(over) if over == ty))
+        {
+            self.store(entity, cache.terms, identity(cache.fold, cache.class()));
+        }
     }
 
     pub fn invalidate(&mut self, cache: usize) {

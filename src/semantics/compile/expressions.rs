@@ -269,6 +269,14 @@ impl Emitter<'_> {
     }
 
     pub fn draw(&mut self, law: Law, arguments: &[Operand], span: Span) -> Operand {
+        if let (Law::Normal, &[Operand::Real(mean), Operand::Real(sd)]) = (law, arguments)
+            && sd >= 0.0
+            && (mean + sd).is_finite()
+        {
+            let standard = self.host(Op::StandardNormal, &[]);
+            let spread = self.mul(sd, standard);
+            return self.add(mean, spread);
+        }
         let (operation, call, hint) = match law {
             Law::Bernoulli => (Op::Bernoulli, "bernoulli({})", "a probability lies between 0 and 1"),
             Law::Uniform => {

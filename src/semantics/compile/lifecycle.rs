@@ -4,6 +4,7 @@ use super::Routine;
 use super::analysis::Motion;
 use super::emitter::{Emitter, Exits, ONE, ZERO, complaint};
 use super::layout::line;
+use super::statements::needs_snapshot;
 use super::wiring::Place;
 use crate::diag::Span;
 use crate::exec::{Binary, Builder, Operand};
@@ -68,6 +69,7 @@ impl Emitter<'_> {
         (self.early, self.unborn) = (true, true);
         entity.initialise.iter().for_each(|statement| _ = self.value(statement));
         self.unborn = false;
+        self.clear_terms(ty, this);
         self.host(Op::Join, &[this]);
         self.assigned(Place::Members(ty), this, Some(this));
         let mut alive = ONE;
@@ -82,7 +84,7 @@ impl Emitter<'_> {
     /// Runs a trigger's or an `enter` block, and goes on only if it ends without `goto` or `die`.
     pub fn run_block(&mut self, body: &Expr, exits: Exits) {
         // Leaving from inside a loop would leave its snapshot on the stack.
-        let snapshots = body.contains(|part| matches!(&part.kind, Kind::For { iteration, key, .. } if iteration.filter.is_some() || key.is_some()));
+        let snapshots = body.contains(|part| matches!(&part.kind, Kind::For { iteration, key, body } if needs_snapshot(iteration, key.as_deref(), body)));
         if !snapshots {
             self.exits = Some(exits);
             self.value(body);

@@ -58,7 +58,7 @@ impl Emitter<'_> {
         self.update(plan.counters, channel::SENT, Binary::Add, ONE);
         let (dropped, end) = (self.label(), self.label());
         if let Some(capacity) = &options.capacity {
-            let (limit, held) = (self.scalar(capacity), self.int_at(plan.counters, channel::HELD));
+            let (limit, held) = (self.scalar(capacity), self.host(Op::Held, &[id.into()]));
             let negative = self.lt(limit, ZERO);
             self.forbid(
                 negative,
@@ -100,9 +100,11 @@ impl Emitter<'_> {
         }
         let latency = options.latency.as_ref().map_or(0.0.into(), |latency| self.delay(latency));
         let expires = options.expires.as_ref().map(|expires| self.delay(expires));
-        let posted = self.host(Op::Post, &[id.into(), target, latency]);
+        let posted =
+            self.host(if options.bandwidth.is_some() { Op::PostQueued } else { Op::Post }, &[id.into(), latency]);
         self.require(posted, no_room, &[]);
         self.store(posted, message::SENDER, sender);
+        self.store(posted, message::TARGET, target);
         for (&offset, &(field, value)) in self.cx.layout.fields[id].iter().zip(fields) {
             self.store_value(posted, offset, field, value);
         }

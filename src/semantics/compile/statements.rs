@@ -18,6 +18,20 @@ const UNMETERED_TURNS: u64 = 4096;
 /// How far the probabilities of a `choose` may be from 1, for rounding.
 const SUM_SLACK: f64 = 1e-9;
 
+fn may_write_array(part: &Expr) -> bool {
+    match &part.kind {
+        Kind::Assign(target, _) => matches!(target.place().ty, Type::Array(..)),
+        kind => matches!(kind, Kind::Spawn { .. }),
+    }
+}
+
+/// Whether a loop must gather its items first, since its body could change which they are.
+pub fn needs_snapshot(iteration: &Iteration, key: Option<&Expr>, body: &Expr) -> bool {
+    iteration.filter.is_some()
+        || key.is_some()
+        || (matches!(iteration.source, Source::Array(_)) && body.contains(may_write_array))
+}
+
 impl Emitter<'_> {
     pub fn block(&mut self, statements: &[Expr], ty: &Type) -> Value {
         let mut last = Value::UNIT;
@@ -33,11 +47,9 @@ impl Emitter<'_> {
     fn bind(&mut self, local: LocalId, expr: &Expr, scope: &[Expr]) {
         let mut value = self.value(expr);
         let assigned = self.cx.analysis.assigned.contains(&local);
-        let writes = |part: &Expr| {
-            part.is_effect()
-                || matches!(&part.kind, Kind::Assign(target, _) if target.place().ty != *target.ty.scalar())
-        };
-        if matches!(expr.ty, Type::Array(..)) && (assigned || scope.iter().any(|statement| statement.contains(writes)))
+
+        if matches!(expr.ty, Type::Array(..))
+            && (assigned || scope.iter().any(|statement| statement.contains(may_write_array)))
         {
             let copy = self.scratch(expr.ty.words()).into();
             self.store_value(copy, 0, expr, value);
@@ -207,10 +219,9 @@ impl Emitter<'_> {
         let exit = self.label();
         self.loop_exits.push(exit);
         let mut snapshot = None;
-        if iteration.filter.is_none() && key.is_none() {
+        if !needs_snapshot(iteration, key, body) {
             self.for_source(iteration, span, |e, _| _ = e.value(body));
         } else {
-            // Filters and keys are read before the body can change what they read.
             let start = *snapshot.insert(self.host(Op::Height, &[]));
             let mut class = Class::Int;
             self.for_source(iteration, span, |e, _| {

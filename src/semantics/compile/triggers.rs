@@ -154,6 +154,12 @@ impl<'a> Emitter<'a> {
         if let (Some(watcher), Cause::When(_) | Cause::Rate(_)) = (running.watcher, cause) {
             self.mark(watcher.stage, watcher.bit, Some(this));
         }
+        // A wait that the block cannot influence starts first, so that the schedule is updated while the block runs.
+        let repeats = matches!(cause, Cause::Every(_) | Cause::Rate(_)) && running.watcher.is_none();
+        let reads_state = cause.expressions().any(|expr| expr.contains(Expr::reads_state));
+        if repeats && !reads_state {
+            self.start_trigger(running);
+        }
         let (left, again, end) = (self.label(), self.label(), self.label());
         self.run_block(body, Exits { left, again: None });
         self.jump(again);
@@ -162,7 +168,7 @@ impl<'a> Emitter<'a> {
         let survives = if mode.is_none() { self.is_alive(this) } else { ZERO };
         self.jump_unless(survives, end);
         self.place(again);
-        if matches!(cause, Cause::Every(_) | Cause::Rate(_)) && running.watcher.is_none() {
+        if repeats && reads_state {
             self.start_trigger(running);
         }
         self.place(end);

@@ -29,6 +29,8 @@ pub mod variable {
 
 /// Errors this small are accepted in a value that grows from nothing, where no relative bound can be met.
 const NEGLIGIBLE: f64 = 1e-40;
+/// A series any closer to a singular point would overflow.
+const FIRST_STEP: f64 = 1e-12;
 /// `exp` of less than this is zero as far as a series can tell.
 const UNDERFLOW: f64 = -690.0;
 
@@ -214,7 +216,7 @@ impl Expansion {
 
     /// There is no series at this point, so step off it. Steps then grow with the distance.
     fn singular(&mut self, value: f64, now: f64) -> Curve {
-        self.reach = self.reach.min(16.0 * least_step(now));
+        self.reach = self.reach.min((16.0 * least_step(now)).max(FIRST_STEP));
         Curve::line(value, 0.0)
     }
 

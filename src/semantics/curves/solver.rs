@@ -5,6 +5,8 @@ use super::{Expansion, least_step, variable};
 use crate::exec::Memory;
 use crate::semantics::plan::{NOISE, word};
 
+/// Below this, the higher terms of a series underflow.
+const VANISHED: f64 = 1e-280;
 /// After this many passes, a switch that is still flipping is held on its surface.
 const PATIENCE: usize = 3 * TERMS;
 
@@ -48,6 +50,13 @@ impl Solver {
     }
 }
 
+/// Whether a value grows faster than exponentially, and so fast that time can hardly resolve it any more.
+fn nears_pole(curve: &Curve, now: f64) -> bool {
+    let [value, slope, bend, ..] = curve.c;
+    let doubling = value / slope;
+    doubling > 0.0 && doubling < 1024.0 * least_step(now) && doubling * bend / slope > 0.501
+}
+
 impl Expansion {
     pub fn begin_flows(&mut self) {
         self.begin_watch();
@@ -66,7 +75,7 @@ impl Expansion {
         let start = Curve::read(memory, address + variable::CURVE).c[0];
         let (value, size) = self.load(memory, 0, address);
         // What is left of a value that ran down to zero is error.
-        let spent = value.abs() <= (NOISE * size).max(self.tolerance * start.abs()) && value.is_finite();
+        let spent = value.abs() <= (NOISE * size).max(self.tolerance * start.abs()).max(VANISHED) && value.is_finite();
         Self::set(memory, address, if spent { 0.0 } else { value });
         self.solver().variables.push(address);
     }
@@ -76,10 +85,12 @@ impl Expansion {
         let old = Curve::read(memory, address + variable::CURVE);
         let new = derivative.integral(old.c[0], (self.terms + 1).min(TERMS));
         new.write(memory, address + variable::CURVE);
+        let precise = self.precise;
         let solver = self.solver();
         solver.changed |= new != old;
-        solver.unbounded |= !new.c.iter().sum::<f64>().is_finite();
-        if self.precise {
+        solver.unbounded |=
+            !new.c.iter().sum::<f64>().is_finite() || (precise && nears_pole(&new, memory.real(word::NOW)));
+        if precise {
             self.reach = self.reach.min(lasts);
             let mut remainder = [0.0; 2 * TERMS];
             remainder[TERMS] = derivative.c[TERMS - 1].abs() / TERMS as f64;

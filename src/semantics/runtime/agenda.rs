@@ -1,108 +1,181 @@
 //! A tournament tree of due times.
+//!
+//! Times are never negative, so their bits sort as they do. The tree is built of blocks of 64 leaves, and a key's
+//! lowest six bits name its leaf, so that a match is one integer comparison. Times that differ only in those bits tie
+//! anyway.
 
-use std::hint::select_unpredictable;
-
+const WIDTH: usize = 64;
+const LEAF: u64 = WIDTH as u64 - 1;
 const NEVER: u64 = f64::INFINITY.to_bits();
 
-/// Times are never negative, so their bits sort as they do.
-#[derive(Clone, Copy)]
-struct Node {
-    due: u64,
-    index: u64,
+/// Node 1 is the winner, and the second half are the leaves.
+#[derive(Clone)]
+struct Block([u64; 2 * WIDTH]);
+
+impl Block {
+    const EMPTY: Block = Block([NEVER; 2 * WIDTH]);
+
+    /// Gives the new winner.
+    #[inline(always)]
+    fn set(&mut self, leaf: usize, time: u64) -> u64 {
+        let (mut at, mut key) = (WIDTH + leaf, time & !LEAF | leaf as u64);
+        for _ in 0..WIDTH.ilog2() {
+            self.0[at] = key;
+            key = key.min(self.0[at ^ 1]);
+            at /= 2;
+        }
+        self.0[1] = key;
+        key
+    }
+
+    #[inline(always)]
+    fn best_besides(&self, leaf: usize) -> u64 {
+        (0..WIDTH.ilog2()).map(|level| self.0[((WIDTH + leaf) >> level) ^ 1]).fold(NEVER, u64::min)
+    }
+
+    fn for_each_due(&self, at: usize, limit: u64, found: &mut impl FnMut(usize)) {
+        if self.0[at] & !LEAF > limit {
+        } else if let Some(leaf) = at.checked_sub(WIDTH) {
+            found(leaf);
+        } else {
+            self.for_each_due(2 * at, limit, found);
+            self.for_each_due(2 * at + 1, limit, found);
+        }
+    }
 }
 
 /// A due time for each of a growing number of indices, and the earliest of them.
 pub struct Agenda {
-    /// Node 1 is the root, and the second half are the leaves.
-    nodes: Vec<Node>,
+    top: Block,
+    /// The layers under the top, lowest first. Each block is a leaf of the layer above.
+    lower: Vec<Vec<Block>>,
+    dues: Vec<f64>,
+    earliest: (f64, usize),
 }
 
 impl Default for Agenda {
     fn default() -> Self {
-        Self { nodes: vec![Node { due: NEVER, index: 0 }; 2] }
+        Self { top: Block::EMPTY, lower: Vec::new(), dues: Vec::new(), earliest: (f64::INFINITY, 0) }
     }
 }
 
 impl Agenda {
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.nodes[..])
+        self.dues.len() * (size_of::<f64>() + size_of::<Block>() / WIDTH)
     }
 
-    /// Forgets every time, and keeps room for `indices`.
-    pub fn reset(&mut self, indices: usize) {
-        self.nodes.clear();
-        self.nodes.resize(2 * indices.next_power_of_two(), Node { due: NEVER, index: 0 });
-    }
-
-    /// Makes room for `indices`.
-    #[inline]
-    pub fn reserve(&mut self, indices: usize) {
-        if 2 * indices > self.nodes.len() {
-            self.grow(indices.next_power_of_two());
+    /// Forgets every index.
+    pub fn reset(&mut self) {
+        if !self.dues.is_empty() {
+            self.dues.clear();
+            self.lower.clear();
+            (self.top, self.earliest) = (Block::EMPTY, (f64::INFINITY, 0));
         }
     }
 
-    #[cold]
-    fn grow(&mut self, leaves: usize) {
-        let old = self.nodes.len() / 2;
-        self.nodes.resize(2 * leaves, Node { due: NEVER, index: 0 });
-        self.nodes.copy_within(old..2 * old, leaves);
-        for parent in (1..leaves).rev() {
-            let (left, right) = (self.nodes[2 * parent], self.nodes[2 * parent + 1]);
-            self.nodes[parent] = if right.due < left.due { right } else { left };
+    /// Makes room for `indices`.
+    pub fn reserve(&mut self, indices: usize) {
+        self.dues.resize(self.dues.len().max(indices), f64::INFINITY);
+        let (mut leaves, mut layer) = (self.dues.len(), 0);
+        while leaves > WIDTH {
+            if layer == self.lower.len() {
+                let old = std::mem::replace(&mut self.top, Block::EMPTY);
+                self.top.set(0, old.0[1]);
+                self.lower.push(vec![old]);
+            }
+            leaves = leaves.div_ceil(WIDTH);
+            self.lower[layer].resize(leaves, Block::EMPTY);
+            layer += 1;
         }
     }
 
     #[inline(always)]
     pub fn set(&mut self, index: usize, due: f64) {
-        let nodes = &mut self.nodes[..];
-        let mask = nodes.len() - 1;
-        assert!(mask < nodes.len());
-        let mut at = nodes.len() / 2 + index;
-        let (mut due, mut index) = (due.to_bits(), index as u64);
-        while at > 1 {
-            nodes[at & mask] = Node { due, index };
-            let rival = nodes[(at ^ 1) & mask];
-            index = select_unpredictable(rival.due < due, rival.index, index);
-            due = due.min(rival.due);
-            at /= 2;
+        self.dues[index] = due;
+        let first = if self.lower.is_empty() {
+            (self.top.set(index % WIDTH, due.to_bits()) & LEAF) as usize
+        } else {
+            self.set_deep(index, due)
+        };
+        self.earliest = (self.dues[first], first);
+    }
+
+    /// Gives the new earliest index.
+    #[inline(never)]
+    fn set_deep(&mut self, mut index: usize, due: f64) -> usize {
+        let mut key = due.to_bits();
+        for layer in &mut self.lower {
+            key = layer[index / WIDTH].set(index % WIDTH, key);
+            index /= WIDTH;
         }
-        nodes[1] = Node { due, index };
+        let winner = (self.top.set(index % WIDTH, key) & LEAF) as usize;
+        self.lower.iter().rfold(winner, |block, layer| block * WIDTH + (layer[block].0[1] & LEAF) as usize)
     }
 
     pub fn due(&self, index: usize) -> f64 {
-        f64::from_bits(self.nodes[self.nodes.len() / 2 + index].due)
+        self.dues[index]
     }
 
-    /// The earliest time, and its index unless that time is infinite.
+    /// The earliest time, or one that ties with it, and its index unless that time is infinite.
     #[inline(always)]
     pub fn earliest(&self) -> (f64, usize) {
-        (f64::from_bits(self.nodes[1].due), self.nodes[1].index as usize)
+        self.earliest
     }
 
-    /// The earliest time of any index but this one.
+    /// A time that no index but this one is due before.
     #[inline(always)]
-    pub fn earliest_besides(&self, index: usize) -> f64 {
-        let (mut at, mut due) = (self.nodes.len() / 2 + index, NEVER);
-        while at > 1 {
-            due = due.min(self.nodes[at ^ 1].due);
-            at /= 2;
+    pub fn earliest_besides(&self, mut index: usize) -> f64 {
+        let mut key = NEVER;
+        for layer in &self.lower {
+            key = key.min(layer[index / WIDTH].best_besides(index % WIDTH));
+            index /= WIDTH;
         }
-        f64::from_bits(due)
+        f64::from_bits(key.min(self.top.best_besides(index % WIDTH)) & !LEAF)
     }
 
-    /// Calls `found` with each index that is due by `limit`, in ascending order.
-    pub fn for_each_due(&self, limit: f64, found: &mut impl FnMut(usize)) {
-        self.search(1, limit.to_bits().min(NEVER - 1), found);
+    /// Adds each index that is due by `limit` to `found`, in ascending order.
+    pub fn collect_due(&self, limit: f64, found: &mut Vec<usize>) {
+        self.search(&self.top, 0, self.lower.len(), limit.min(f64::MAX), found);
     }
 
-    fn search(&self, at: usize, limit: u64, found: &mut impl FnMut(usize)) {
-        if self.nodes[at].due > limit {
-        } else if let Some(index) = at.checked_sub(self.nodes.len() / 2) {
-            found(index);
-        } else {
-            self.search(2 * at, limit, found);
-            self.search(2 * at + 1, limit, found);
+    fn search(&self, block: &Block, number: usize, layers_below: usize, limit: f64, found: &mut Vec<usize>) {
+        block.for_each_due(1, limit.to_bits(), &mut |leaf| {
+            let index = number * WIDTH + leaf;
+            match layers_below.checked_sub(1) {
+                Some(layer) => self.search(&self.lower[layer][index], index, layer, limit, found),
+                None => found.extend((self.dues[index] <= limit).then_some(index)),
+            }
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_scan_while_it_grows() {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+        let (mut agenda, mut dues) = (Agenda::default(), Vec::new());
+        for size in [1, 3, 64, 65, 700, 4096, 4097, 9000] {
+            agenda.reserve(size);
+            dues.resize(size, f64::INFINITY);
+            for _ in 0..300 {
+                let index = if random.random() { agenda.earliest().1 } else { random.random_range(0..size) };
+                dues[index] = if random.random_bool(0.3) { f64::INFINITY } else { random.random_range(0..500).into() };
+                agenda.set(index, dues[index]);
+                let least = |skipped| {
+                    (0..size).filter(|&other| other != skipped).map(|other| dues[other]).fold(f64::INFINITY, f64::min)
+                };
+                let (due, first) = agenda.earliest();
+                assert_eq!((due, dues[first], agenda.earliest_besides(first)), (least(size), due, least(first)));
+                let mut found = Vec::new();
+                agenda.collect_due(100.0, &mut found);
+                assert!(found.into_iter().eq((0..size).filter(|&other| dues[other] <= 100.0)));
+            }
         }
     }
 }

@@ -29,7 +29,12 @@ impl Chooser {
 
     #[inline(always)]
     pub fn unit_exponential(&mut self) -> f64 {
-        self.0.sample(Exp1)
+        Exp1.sample(&mut self.0)
+    }
+
+    #[inline(always)]
+    pub fn standard_normal(&mut self) -> f64 {
+        StandardNormal.sample(&mut self.0)
     }
 
     fn sample<T, E>(&mut self, law: Result<impl Distribution<T>, E>) -> Option<T> {
@@ -56,7 +61,7 @@ impl Chooser {
         match law {
             Op::Uniform if a <= b && finite(&[b - a]) => Some(a + (b - a) * self.0.random::<f64>()),
             Op::Normal | Op::Lognormal if b >= 0.0 && finite(&[a + b]) => {
-                let normal = a + b * self.0.sample::<f64, _>(StandardNormal);
+                let normal = a + b * self.standard_normal();
                 Some(if law == Op::Normal { normal } else { normal.exp() })
             }
             Op::ExponentialRate if a > 0.0 && finite(&[a]) => Some(self.unit_exponential() / a),

@@ -158,6 +158,7 @@ impl Runtime {
         let [a, b, ..] = arguments.map(|word| word as usize);
         let [x, y, ..] = arguments.map(f64::from_bits);
         match op {
+            Op::StandardNormal => self.chooser.standard_normal(),
             Op::Exp => x.exp(),
             Op::Ln => x.ln(),
             Op::Sin => x.sin(),
@@ -245,12 +246,13 @@ impl Host for Runtime {
             Op::Leave => self.leave(memory, a),
 
             Op::Transmit => self.transmit(a, real(1)),
-            Op::Post => {
-                let result = self.send(memory, a, Some(arguments[1]), real(2));
+            Op::Held => return self.post.lines[a].held,
+            Op::Post | Op::PostQueued => {
+                let result = self.send(memory, a, real(1), op == Op::PostQueued);
                 return self.or_halt(result);
             }
             Op::PostLost => {
-                let result = self.send(memory, a, None, 0.0).map(|_| 1);
+                let result = self.send_lost(a).map(|()| 1);
                 return self.or_halt(result);
             }
             Op::Take => return self.take(memory, a, b) as u64,

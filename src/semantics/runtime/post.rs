@@ -15,6 +15,8 @@ use crate::semantics::plan::{Plan, Purpose, channel, message, record};
 pub struct Line {
     pub counters: usize,
     pub direct: bool,
+    /// The messages that are queued, in flight or waiting.
+    pub held: u64,
     /// The first of a list of unused records.
     free: usize,
     /// Every record of this channel, used or not.
@@ -32,10 +34,7 @@ pub struct Post {
     pub expiries: Agenda,
     /// The channel and record behind each index of `expiries`.
     expiring: Vec<(u32, u32)>,
-    /// When the message that is being sent leaves the transmitter, if it had to queue.
-    departure: Option<Instant>,
     arrived: u64,
-    pub held: u64,
 }
 
 impl Post {
@@ -43,14 +42,18 @@ impl Post {
         self.lines.resize_with(plan.channels.len(), Line::default);
         for (line, channel) in self.lines.iter_mut().zip(&plan.channels) {
             line.records.clear();
-            (line.counters, line.free, line.busy_until) = (channel.counters, 0, Instant::default());
+            (line.counters, line.held, line.free, line.busy_until) = (channel.counters, 0, 0, Instant::default());
             line.direct = channel.direct;
         }
         self.transit.reset();
         self.backlog.clear();
-        self.expiries.reset(0);
+        self.expiries.reset();
         self.expiring.clear();
-        (self.departure, self.arrived, self.held) = (None, 0, 0);
+        self.arrived = 0;
+    }
+
+    pub fn held(&self) -> u64 {
+        self.lines.iter().map(|line| line.held).sum()
     }
 
     pub fn bytes(&self) -> usize {
@@ -61,8 +64,7 @@ impl Post {
     #[inline(always)]
     pub fn release(&mut self, memory: &mut Memory, channel: usize, message: usize) {
         let line = &mut self.lines[channel];
-        memory[line.counters + channel::HELD] -= 1;
-        self.held -= 1;
+        line.held -= 1;
         if message != 0 {
             memory.set_link(message + NEXT, std::mem::replace(&mut line.free, message));
         }
@@ -70,42 +72,42 @@ impl Post {
 }
 
 impl Runtime {
+    /// Queues a message for transmission. It leaves at the line's [`Line::busy_until`].
     pub fn transmit(&mut self, channel: usize, duration: f64) {
         let (line, now) = (&mut self.post.lines[channel], self.schedule.now);
         line.busy_until = if line.busy_until > now { line.busy_until } else { now }.after(duration);
-        self.post.departure = Some(line.busy_until);
     }
 
-    /// Sends a message and gives its record, or a lost one if there is no `target`.
+    /// Sends a message, which has just been `queued` or else leaves now, and gives its record.
     #[inline(always)]
-    pub fn send(
-        &mut self,
-        memory: &mut Memory,
-        channel: usize,
-        target: Option<u64>,
-        latency: f64,
-    ) -> Result<usize, Halt> {
-        if self.post.held >= self.environment.limits.messages {
-            return Err(Halt::Messages);
+    pub fn send(&mut self, memory: &mut Memory, channel: usize, latency: f64, queued: bool) -> Result<usize, Halt> {
+        if self.post.lines[channel].free == 0 {
+            self.post.lines[channel].free = self.new_message(memory, channel)?;
         }
-        let mut message = 0;
-        if let Some(target) = target {
-            message = match self.post.lines[channel].free {
-                0 => self.new_message(memory, channel)?,
-                free => free,
-            };
-            self.post.lines[channel].free = memory.link(message + NEXT);
-            memory[message + message::TARGET] = target;
-        }
-        memory[self.post.lines[channel].counters + channel::HELD] += 1;
-        self.post.held += 1;
-        let departure = self.post.departure.take().unwrap_or(self.schedule.now);
+        let line = &mut self.post.lines[channel];
+        let message = line.free;
+        (line.free, line.held) = (memory.link(message + NEXT), line.held + 1);
+        let departure = if queued { line.busy_until } else { self.schedule.now };
         self.post.transit.push(departure.after(latency), channel, message);
         Ok(message)
     }
 
+    /// Lets a message that has just been queued hold its place until it has been transmitted, and be lost then.
+    pub fn send_lost(&mut self, channel: usize) -> Result<(), Halt> {
+        self.admit_message()?;
+        let line = &mut self.post.lines[channel];
+        line.held += 1;
+        self.post.transit.push(line.busy_until, channel, 0);
+        Ok(())
+    }
+
+    fn admit_message(&self) -> Result<(), Halt> {
+        if self.post.held() < self.environment.limits.messages { Ok(()) } else { Err(Halt::Messages) }
+    }
+
     #[cold]
     fn new_message(&mut self, memory: &mut Memory, channel: usize) -> Result<usize, Halt> {
+        self.admit_message()?;
         let message = self.grow(memory, self.plan.channels[channel].words)?;
         self.post.lines[channel].records.push(message as u32);
         if let Some(expiry) = self.plan.channels[channel].expiry {

@@ -49,7 +49,7 @@ pub struct Schedule {
 impl Schedule {
     pub fn reset(&mut self, channels: usize) {
         self.now = Instant::default();
-        self.agenda.reset(self.slots.len().min(64));
+        self.agenda.reset();
         self.slots.clear();
         self.ready.clear();
         self.listeners.resize_with(channels, Vec::new);
@@ -137,15 +137,24 @@ impl Schedule {
 
     #[inline(always)]
     pub fn start_random(&mut self, index: usize, entity: u64, action: u64, delay: f64) {
-        let now = self.now;
         let slot = &mut self.slots[index];
         (slot.entity, slot.function, slot.purpose) = (entity as u32, action as FunctionId, Purpose::Random);
-        if delay > now.time * IMMINENT {
-            self.schedule(index, Instant { time: now.time + delay, error: 0.0 });
+        if delay > self.now.time * IMMINENT && matches!(slot.state, State::Idle | State::Scheduled) {
+            (slot.state, slot.error) = (State::Scheduled, 0.0);
+            self.agenda.set(index, self.now.time + delay);
         } else {
-            slot.purpose = Purpose::Imminent;
-            self.schedule(index, now.after(delay));
+            self.start_random_carefully(index, delay);
         }
+    }
+
+    #[cold]
+    fn start_random_carefully(&mut self, index: usize, delay: f64) {
+        // The time must not depend on whether the slot was a candidate, which an observer's pause decides.
+        let mut due = Instant { time: self.now.time + delay, error: 0.0 };
+        if delay <= self.now.time * IMMINENT {
+            (self.slots[index].purpose, due) = (Purpose::Imminent, self.now.after(delay));
+        }
+        self.schedule(index, due);
     }
 
     /// Whether no timer runs, and no trigger reads something that is flowing.

@@ -23,18 +23,21 @@ impl Flight {
     }
 }
 
+const NOTHING: Flight = Flight { time: f64::INFINITY.to_bits(), sequence: u64::MAX, error: 0, channel: 0, message: 0 };
+
 pub struct Transit {
-    /// With one constant latency, every message is here.
+    /// The next to arrive. On a fast channel it is mostly the only one.
+    first: Flight,
+    count: usize,
+    /// With one constant latency, all the others are here.
     in_order: VecDeque<Flight>,
     overtaking: BinaryHeap<Reverse<Flight>>,
     sent: u64,
-    /// The time of the next arrival.
-    pub next: f64,
 }
 
 impl Default for Transit {
     fn default() -> Self {
-        Self { in_order: VecDeque::new(), overtaking: BinaryHeap::new(), sent: 0, next: f64::INFINITY }
+        Self { first: NOTHING, count: 0, in_order: VecDeque::new(), overtaking: BinaryHeap::new(), sent: 0 }
     }
 }
 
@@ -42,43 +45,52 @@ impl Transit {
     pub fn reset(&mut self) {
         self.in_order.clear();
         self.overtaking.clear();
-        (self.sent, self.next) = (0, f64::INFINITY);
+        (self.first, self.count, self.sent) = (NOTHING, 0, 0);
     }
 
     pub fn len(&self) -> usize {
-        self.in_order.len() + self.overtaking.len()
+        self.count
+    }
+
+    /// When the next message arrives.
+    #[inline(always)]
+    pub fn next(&self) -> Instant {
+        self.first.arrival()
     }
 
     #[inline(always)]
     pub fn push(&mut self, arrival: Instant, channel: usize, message: usize) {
-        self.sent += 1;
         let (time, error) = (arrival.time.to_bits(), arrival.error.to_bits());
         let flight = Flight { time, sequence: self.sent, error, channel: channel as u32, message: message as u32 };
-        if self.in_order.back().is_none_or(|last| last.time <= time) {
+        (self.sent, self.count) = (self.sent + 1, self.count + 1);
+        if self.count == 1 { self.first = flight } else { self.queue(flight) }
+    }
+
+    #[inline(never)]
+    fn queue(&mut self, flight: Flight) {
+        if flight.time < self.first.time {
+            // What was first comes before all that are in order.
+            self.in_order.push_front(std::mem::replace(&mut self.first, flight));
+        } else if self.in_order.back().is_none_or(|last| last.time <= flight.time) {
             self.in_order.push_back(flight);
         } else {
             self.overtaking.push(Reverse(flight));
         }
-        self.next = f64::from_bits(self.next.to_bits().min(time));
     }
 
+    /// Takes the next message, which must exist.
     #[inline(always)]
-    pub fn peek(&self) -> Option<&Flight> {
-        match self.overtaking.peek() {
-            Some(Reverse(other)) if self.in_order.front().is_none_or(|first| other < first) => Some(other),
-            _ => self.in_order.front(),
+    pub fn pop(&mut self) -> Flight {
+        self.count -= 1;
+        let second = if self.overtaking.is_empty() { self.in_order.pop_front() } else { self.pop_among_overtaking() };
+        std::mem::replace(&mut self.first, second.unwrap_or(NOTHING))
+    }
+
+    #[inline(never)]
+    fn pop_among_overtaking(&mut self) -> Option<Flight> {
+        match (self.in_order.front(), self.overtaking.peek()) {
+            (Some(first), Some(Reverse(other))) if first < other => self.in_order.pop_front(),
+            _ => self.overtaking.pop().map(|Reverse(flight)| flight),
         }
-    }
-
-    #[inline(always)]
-    pub fn pop(&mut self) -> Option<Flight> {
-        let flight = match self.overtaking.peek() {
-            Some(Reverse(other)) if self.in_order.front().is_none_or(|first| other < first) => {
-                self.overtaking.pop().map(|top| top.0)
-            }
-            _ => self.in_order.pop_front(),
-        };
-        self.next = self.peek().map_or(f64::INFINITY, |next| f64::from_bits(next.time));
-        flight
     }
 }

@@ -96,16 +96,22 @@ impl<'a> World<'a> {
     #[inline(always)]
     pub fn next_time(&self) -> f64 {
         let Runtime { schedule, post, .. } = &self.machine.host;
-        if self.candidates() > 0 {
+        if self.has_candidate() {
             return schedule.now.time;
         }
         let [timer, arrival, expiry] =
-            [schedule.agenda.earliest().0, post.transit.next, post.expiries.earliest().0].map(f64::to_bits);
+            [schedule.agenda.earliest().0, post.transit.next().time, post.expiries.earliest().0].map(f64::to_bits);
         f64::from_bits(timer.min(arrival).min(expiry))
     }
 
     #[inline(always)]
-    pub fn candidates(&self) -> usize {
+    pub fn has_candidate(&self) -> bool {
+        let Runtime { schedule, post, .. } = &self.machine.host;
+        schedule.ready.len() + post.backlog.len() > 0 && self.candidates() > 0
+    }
+
+    #[inline(never)]
+    fn candidates(&self) -> usize {
         let Runtime { schedule, post, .. } = &self.machine.host;
         schedule.ready.len() + post.backlog.iter().map(|&channel| schedule.listeners[channel].len()).sum::<usize>()
     }
@@ -113,7 +119,7 @@ impl<'a> World<'a> {
     /// Whether nothing can happen any more, as the atom `deadlock` has it.
     pub fn is_deadlocked(&self) -> bool {
         let host = &self.machine.host;
-        self.candidates() == 0 && host.post.transit.len() == 0 && host.schedule.is_at_rest()
+        !self.has_candidate() && host.post.transit.len() == 0 && host.schedule.is_at_rest()
     }
 
     /// Goes to the next state, which is at `next`, as [`Self::next_time`] gave it.
@@ -127,9 +133,9 @@ impl<'a> World<'a> {
             self.check_limits()?;
         }
         let host = &self.machine.host;
-        if !pause && host.schedule.ready.is_empty() && (host.post.backlog.is_empty() || self.candidates() == 0) {
+        if !pause && !self.has_candidate() {
             let (timer, index) = host.schedule.agenda.earliest();
-            let (arrival, expiry) = (host.post.transit.next, host.post.expiries.earliest().0);
+            let (arrival, expiry) = (host.post.transit.next().time, host.post.expiries.earliest().0);
             let end = Instant { time: next, error: 0.0 }.end();
             if arrival > end && expiry > end {
                 let slot = host.schedule.slots[index];
@@ -156,23 +162,24 @@ impl<'a> World<'a> {
     fn move_to(&mut self, instant: Instant) {
         let now = &mut self.machine.host.schedule.now;
         if instant.time > now.time {
-            self.place = 0;
+            (*now, self.place) = (instant, 0);
+            self.machine.memory.fixed()[word::NOW] = instant.time.to_bits();
+        } else if instant.time == now.time {
+            now.error = now.error.max(instant.error);
         }
-        *now = instant;
-        self.machine.memory.set_real(word::NOW, instant.time);
     }
 
     /// The next thing to happen is an arrival. If it comes alone and has a taker, it need not wait.
     #[inline(always)]
     fn step_to_arrival(&mut self, end: f64) -> Step {
         let host = &mut self.machine.host;
-        let flight = host.post.transit.pop().expect("a message is due");
+        let flight = host.post.transit.pop();
         let (channel, message) = (flight.channel as usize, flight.message as usize);
         if flight.arrival().time > host.schedule.now.end() {
             self.move_to(flight.arrival());
         }
         let Machine { memory, host } = &mut self.machine;
-        if host.post.transit.next > end && host.post.lines[channel].direct && message != 0 {
+        if host.post.transit.next().time > end && host.post.lines[channel].direct && message != 0 {
             let taker = match memory.link(message + message::TARGET) {
                 0 => {
                     let listeners = &host.schedule.listeners[channel];
@@ -182,7 +189,7 @@ impl<'a> World<'a> {
             };
             if let Some(taker) = taker {
                 host.post.release(memory, channel, message);
-                memory.set_link(word::MESSAGE, message);
+                memory.fixed()[word::MESSAGE] = message as u64;
                 let slot = host.schedule.slots[taker];
                 return self.fire(slot);
             }
@@ -195,7 +202,7 @@ impl<'a> World<'a> {
     fn step_among_ties(&mut self, next: f64) -> Step {
         let host = &self.machine.host;
         let end = host.schedule.now.end();
-        if host.post.transit.next <= end {
+        if host.post.transit.next().time <= end {
             return self.deliver();
         }
         match self.candidates() {
@@ -222,13 +229,13 @@ impl<'a> World<'a> {
         let mut instant = Instant { time: next, error: 0.0 };
         let end = instant.end();
         self.due.clear();
-        schedule.agenda.for_each_due(end, &mut |index| self.due.push(index));
+        schedule.agenda.collect_due(end, &mut self.due);
         let earliest = |wanted: fn(Purpose) -> bool| {
             let due = self.due.iter().filter(|&&index| wanted(schedule.slots[index].purpose));
             due.map(|&index| (schedule.due(index), index)).reduce(|a, b| if b.0 < a.0 { b } else { a })
         };
         // A crossing's time is rounded, so the instant takes that of a timer or a message if it has one.
-        let arrival = post.transit.peek().map(Flight::arrival).filter(|arrival| arrival.time <= end);
+        let arrival = Some(post.transit.next()).filter(|arrival| arrival.time <= end);
         let exact = earliest(|purpose| purpose == Purpose::Timer).map(|(due, _)| due).or(arrival);
         instant = exact.unwrap_or(instant);
         let random = earliest(|purpose| matches!(purpose, Purpose::Random | Purpose::Imminent));
@@ -259,7 +266,7 @@ impl<'a> World<'a> {
     #[inline(always)]
     fn fire(&mut self, slot: Slot) -> Step {
         self.machine.host.events += 1;
-        self.place = self.place.saturating_add(1);
+        self.place += 1;
         (self.last.function, self.last.entity) = (slot.function, slot.entity);
         self.call(slot.function, slot.entity.into())?;
         if self.plan.every_state_shows { self.deliver() } else { self.settle() }
@@ -269,8 +276,8 @@ impl<'a> World<'a> {
     #[inline(never)]
     fn deliver(&mut self) -> Step {
         let host = &mut self.machine.host;
-        while host.post.transit.next <= host.schedule.now.end() {
-            self.arriving.extend(host.post.transit.pop());
+        while host.post.transit.next().time <= host.schedule.now.end() {
+            self.arriving.push(host.post.transit.pop());
         }
         self.arriving.sort_unstable_by_key(|flight| std::cmp::Reverse(flight.sequence));
         while let Some(flight) = self.arriving.pop() {
@@ -281,7 +288,7 @@ impl<'a> World<'a> {
     }
 
     fn expire(&mut self, end: f64) -> Step {
-        self.place = self.place.saturating_add(1);
+        self.place += 1;
         while let (due, index) = self.machine.host.post.expiries.earliest()
             && due <= end
         {
@@ -299,7 +306,7 @@ impl<'a> World<'a> {
 
     #[inline(always)]
     fn settle(&mut self) -> Step {
-        if self.machine.memory[word::PENDING] == 0 { Ok(()) } else { self.call(self.plan.settle, 0) }
+        if self.machine.memory.fixed()[word::PENDING] == 0 { Ok(()) } else { self.call(self.plan.settle, 0) }
     }
 
     /// Runs a function and gives its status.
@@ -354,7 +361,7 @@ impl<'a> World<'a> {
         let Machine { memory, host } = &mut self.machine;
         let refuelled = host.halt.map_or_else(|| host.refuel(memory), Err);
         host.collect(memory);
-        let (time, items) = (host.schedule.now.time, host.schedule.slots.len() as u64 + host.post.held);
+        let (time, items) = (host.schedule.now.time, host.schedule.slots.len() as u64 + host.post.held());
         let barrier = self.progress.barrier(time, self.moves, host.steps, items, memory.real(word::HORIZON));
         if refuelled.is_ok() && barrier.is_none() {
             return Ok(());
