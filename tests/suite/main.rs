@@ -1,0 +1,9 @@
+//! Tests of the library and the command line, as their users see them.
+
+mod bad_input;
+mod command_line;
+mod limits;
+mod models;
+mod oversized;
+mod reproducibility;
+mod support;
