@@ -22,6 +22,9 @@ use spans::Spans;
 /// Under nested operators, at most this many changes wait to be judged, unless the record is large.
 const LONGEST_BATCH: usize = 32;
 
+/// The events that make it worth seeing whether an inner bound has run out.
+const FEWEST_EVENTS: u64 = 16;
+
 /// An atom at a position, and just after that position's instant unless it is read again.
 #[derive(Clone)]
 pub enum Reading<F> {
@@ -61,7 +64,11 @@ pub struct Monitor<'a, F> {
     bound: Vec<usize>,
     batch: usize,
     judgements: usize,
+    /// The next end of a bound, and the next time to see if an inner one has run out.
     deadline: f64,
+    glance: f64,
+    /// The trace's events at the last glance.
+    glanced_at: u64,
 }
 
 impl<'a, F: Clone> Monitor<'a, F> {
@@ -77,6 +84,8 @@ impl<'a, F: Clone> Monitor<'a, F> {
             batch: 0,
             judgements: 0,
             deadline: 0.0,
+            glance: 0.0,
+            glanced_at: 0,
         }
     }
 
@@ -85,7 +94,7 @@ impl<'a, F: Clone> Monitor<'a, F> {
         self.record.reset(self.shape);
         self.living.clear();
         self.newborn.clear();
-        (self.batch, self.judgements, self.deadline) = (0, 0, 0.0);
+        (self.batch, self.judgements, self.deadline, self.glance, self.glanced_at) = (0, 0, 0.0, f64::INFINITY, 0);
     }
 
     pub fn bytes(&self) -> usize {
@@ -216,7 +225,25 @@ impl<'a, F: Clone> Monitor<'a, F> {
 
     /// The time after which to judge again, even if nothing changes.
     pub fn deadline(&self) -> f64 {
-        self.deadline
+        self.deadline.min(self.glance)
+    }
+
+    /// Whether to judge now that the deadline has come, after this many events.
+    /// A short trace costs less to finish than to judge often.
+    pub fn meets_deadline(&mut self, events: u64) -> bool {
+        let worthwhile =
+            self.deadline <= self.glance || self.deadline.is_infinite() || events >= self.glanced_at + FEWEST_EVENTS;
+        if worthwhile {
+            self.glanced_at = events
+        } else {
+            self.plan_glance(self.glance)
+        }
+        worthwhile
+    }
+
+    fn plan_glance(&mut self, now: f64) {
+        let (reach, share) = (self.shape.root.reach, if self.record.size <= LONGEST_BATCH { 8.0 } else { 2.0 });
+        self.glance = if reach > 0.0 { now + reach.max(now) / share } else { f64::INFINITY };
     }
 
     /// Judges the trace up to `frontier`, the first position that is not known yet.
@@ -239,13 +266,10 @@ impl<'a, F: Clone> Monitor<'a, F> {
         self.record.events.drain(..passed);
         (self.record.size, self.record.unjudged, self.deadline) = (self.record.size - passed, 0, deadline);
         self.judgements += 1;
-        self.batch = (self.record.size / 4).max(1);
+        self.batch = if self.record.size <= LONGEST_BATCH { (self.record.size / 4).max(1) } else { self.record.size };
         if self.shape.nested {
-            self.batch = self.batch.max((self.judgements / 2).min(LONGEST_BATCH));
-            // An inner bound can run out at any time.
-            if root.reach > 0.0 {
-                self.deadline = deadline.min(frontier.time + root.reach.max(frontier.time) / 8.0);
-            }
+            self.batch = self.batch.max((2 * self.judgements).min(LONGEST_BATCH));
+            self.plan_glance(frontier.time);
         }
         Ok(None)
     }

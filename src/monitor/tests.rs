@@ -117,7 +117,7 @@ impl Naive<'_> {
 }
 
 fn is_event(moment: &Moment) -> bool {
-    moment.time % 2 == 0 && moment.place > 0
+    moment.time.is_multiple_of(2) && moment.place > 0
 }
 
 /// Feeds the trace as the sampler would. With `eager`, it judges after every state.

@@ -108,9 +108,9 @@ impl<T: Tally> Workers<'_, T> {
         };
         let mut sampler = Sampler::new(&self.model.compiled, &self.model.shapes, environment);
         let (mut size, mut wanted, mut outcomes) = (1, Vec::new(), Vec::new());
-        while let Some(mut first) = self.claim(size, &mut wanted) {
-            let (started, end) = (Instant::now(), first + size);
-            for index in first..end {
+        while let Some(start) = self.claim(size, &mut wanted) {
+            let (started, mut first, end) = (Instant::now(), start, start + size);
+            for index in start..end {
                 overseer.batch.store(first, Relaxed);
                 let found = sampler.run(self.seed, self.options.trace.unwrap_or(0).wrapping_add(index), &wanted);
                 outcomes.extend_from_slice(found);

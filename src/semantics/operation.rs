@@ -109,36 +109,43 @@ operations! {
     BeginWatch -> Int,
     /// Gives how long that expansion holds.
     EndWatch -> Real,
-    /// `(into or 0, variable)`. Gives the value, and its size as the extra result.
+    /// `(variable)`. Gives its value, and its size as the extra result.
+    CurveValue -> Real,
+    /// As `CurveValue`, and puts it on the tape. Its node is the second extra result.
     CurveLoad -> Real,
-    /// `(variable, value)`.
+    /// `(variable, value)`: makes it constant.
     CurveSet -> Int,
-    /// `(into, value, slope)`.
+    // These give a node of the tape. A view is the three operands `node, scale, value`.
+    /// `(value, slope)`.
     CurveFromLine -> Int,
-    /// `(into, a, b, k)`: `a + k b`.
-    CurveAdd -> Int,
-    /// `(into, a, k, value)`: `k a`, moved to start at the value.
+    /// `(view)`.
     CurveScale -> Int,
-    /// `(into, a, b)`.
+    /// `(a, ka, b, kb)`: `ka a + kb b`, less its value now.
+    CurveAdd -> Int,
+    /// `(a, b, value)`.
     CurveMultiply -> Int,
-    /// `(into, a, b)`.
+    /// `(a, b, value)`.
     CurveDivide -> Int,
-    /// `(into, a, value, the operation on plain numbers)`.
+    /// `(a, value, the operation on plain numbers)`.
     CurveFunction -> Int,
-    /// `(into, a, value, exponent)`.
+    /// `(a, value, exponent)`.
     CurvePower -> Int,
-    /// `(curve, noise)`. Gives the sign just after now, and how long it lasts as the extra result.
+    /// `(view, noise)`. Gives the sign just after now, and how long it lasts as the extra result.
     CurveSign -> Int,
-    /// `(curve)`. Gives the delay to the next firing at this rate.
+    /// `(view)`. Gives the delay to the next firing at this rate.
     Hazard -> Real,
+    /// Starts the evaluation of a term of a sum of curves.
+    BeginTerm -> Int,
+    /// `(total, the term's home, node, whether it is new to the total)`. Gives whether the total is still exact enough.
+    EndTerm -> Int,
 
     /// Starts the solution of a group of flows.
     BeginFlows -> Int,
     /// `(variable)`: adds it to the group.
     Enlist -> Int,
-    /// `(variable, derivative, how long the derivative holds)`.
+    /// `(view, how long it holds)`: the derivative of the group's next variable.
     Integrate -> Int,
-    /// Ends a pass over the group. Gives a [`Progress`](super::curves::Progress).
+    /// Ends a pass over the group's derivatives. Gives a [`Progress`](super::curves::Progress).
     EndPass -> Int,
     /// Gives the delay to the next step.
     EndFlows -> Real,

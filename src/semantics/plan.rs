@@ -22,8 +22,8 @@ pub mod word {
     pub const ATTENTION: usize = 4;
     /// The message that the running `on` trigger took.
     pub const MESSAGE: usize = 5;
-    /// The second result of a host operation.
-    pub const EXTRA: usize = 6;
+    /// Counts the passes over groups of flows.
+    pub const PASS: usize = 6;
     /// Work that may be done before the next look at the limits.
     pub const FUEL: usize = 7;
     /// When a flow last made a guard true.
@@ -39,6 +39,8 @@ pub mod word {
     pub const FAULT_ENTITY: usize = 14;
     /// Three words.
     pub const FAULT_VALUES: usize = 15;
+    /// The second and third results of a host operation.
+    pub const EXTRA: usize = 18;
     pub const FIRST_FREE: usize = super::Memory::FIXED;
 }
 

@@ -116,7 +116,7 @@ impl<'a> Sampler<'a> {
         memory.set_real(word::ATTENTION, f64::INFINITY);
         memory[word::OBSERVE] |= !QUANTIFIED;
         self.observe(Position::START)?;
-        self.judge(Position::START.next(), Monitor::is_due);
+        self.judge(Position::START.next(), |monitor| monitor.is_due());
         Ok(())
     }
 
@@ -175,14 +175,14 @@ impl<'a> Sampler<'a> {
             self.quantified.gather(self.plan, &mut self.world, &mut self.monitors, &self.active, position);
             work = self.quantified.read(self.plan, &mut self.world, &mut self.monitors, &self.active, position);
         }
-        self.judge(position.next(), Monitor::is_due);
+        self.judge(position.next(), |monitor| monitor.is_due());
         self.quantified.release(&mut self.world, &mut self.monitors, &self.active);
         self.world.set_observer_bytes(self.active.iter().map(|&property| self.monitors[property].bytes()).sum());
         self.world.spend(work)
     }
 
     /// Lets the undecided monitors that pass the test judge the trace up to `frontier`.
-    fn judge(&mut self, frontier: Position, test: impl Fn(&Monitor<'a>) -> bool) {
+    fn judge(&mut self, frontier: Position, test: impl Fn(&mut Monitor<'a>) -> bool) {
         let undecided = self.active.len();
         self.active.retain(|&property| {
             let monitor = &mut self.monitors[property];
@@ -236,7 +236,10 @@ impl<'a> Sampler<'a> {
             // Whatever ties with the end of a bound lies inside it.
             let passed = deadline * (1.0 + 2.0 * TIE);
             if passed < wake.min(next) {
-                self.judge(Position::after(passed), |monitor| monitor.deadline() == deadline);
+                let events = self.world.events();
+                self.judge(Position::after(passed), |monitor| {
+                    monitor.deadline() == deadline && monitor.meets_deadline(events)
+                });
             } else if wake * (1.0 + MERGE) < next {
                 self.looked_at = wake;
                 self.world.memory().set_real(word::NOW, wake);

@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod command_line;
+mod differential;
 mod limits;
 mod models;
 mod oversized;
 mod reproducibility;
+mod scenarios;
 mod support;

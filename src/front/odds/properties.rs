@@ -65,9 +65,26 @@ impl<'a> Elaborator<'a> {
         .hint("both ends must be finite, with 0 <= from <= to"))
     }
 
+    /// Whether a formula is more than one atom. A quantifier over flowing entities is too, so that each entity's
+    /// crossings are found without looking at the others.
+    fn needs_monitor(&self, expr: &ast::Expr) -> bool {
+        match &expr.kind {
+            ast::Kind::Temporal(..) | ast::Kind::Until(..) => true,
+            ast::Kind::Not(body) => self.needs_monitor(body),
+            ast::Kind::Quantifier { iteration, body, .. } => {
+                let flows = |items| matches!(self.global(items), Some(Global::Entity(id)) if !self.entities[id].flows.is_empty());
+                matches!(&iteration.source, ast::Source::Items(items) if flows(items)) || body.is_temporal()
+            }
+            ast::Kind::Binary(Operator::Iff | Operator::Implies | Operator::Or | Operator::And, left, right) => {
+                self.needs_monitor(left) || self.needs_monitor(right)
+            }
+            _ => false,
+        }
+    }
+
     fn formula(&mut self, expr: &'a ast::Expr, atoms: &mut Atoms) -> Result<Formula> {
         self.grow(1, 0, expr.span)?;
-        if !expr.is_temporal() {
+        if !self.needs_monitor(expr) {
             return atoms.add(self.condition(expr)?);
         }
         Ok(match &expr.kind {

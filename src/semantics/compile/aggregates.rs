@@ -1,13 +1,16 @@
 //! Lowers sums and extrema: by a scan, or through a cache that is kept up to date by differences.
 
 use super::Routine;
-use super::caches::{Cache, Over};
+use super::analysis::Motion;
+use super::caches::{Cache, Client, Over};
 use super::emitter::{Emitter, ONE, ZERO, class_of};
-use super::flowing::{Shape, Value};
+use super::flowing::{Cell, Value};
 use super::wiring::Place;
 use crate::exec::{Builder, Class, Operand};
 use crate::ir::{Binary, EntityId, Expr, Fold, Iteration, Type};
+use crate::semantics::curves::{total, variable};
 use crate::semantics::operation::Op;
+use crate::semantics::plan::word;
 use crate::semantics::runtime::SUM_WORDS;
 
 /// The result of a fold over nothing.
@@ -34,6 +37,10 @@ impl Cache<'_> {
         self.address + 1 + part * SUM_WORDS
     }
 
+    fn parts(&self) -> usize {
+        if self.motion == Motion::Line { 2 } else { 1 }
+    }
+
     fn class(&self) -> Class {
         class_of(&self.expr.ty)
     }
@@ -41,19 +48,43 @@ impl Cache<'_> {
 
 impl Emitter<'_> {
     pub fn aggregate(&mut self, expr: &Expr, fold: Fold, iteration: &Iteration, term: &Expr) -> Value {
-        if let Some(cache) = self.cx.caches.find(iteration, self.observer) {
+        if let Some(cache) = self.cx.caches.find(iteration, self.client) {
             return self.read_cache(cache);
         }
         let total = self.cell(class_of(&expr.ty), self.cx.analysis.motion(expr));
-        self.fill(total, Value::flat(identity(fold, class_of(&expr.ty))));
-        self.for_source(iteration, expr.span, |e, _| {
-            e.filtered(iteration, |e| {
-                let term = e.value(term);
-                let next = e.apply_binary(operator(fold), e.contents(total), term, expr.span);
-                e.fill(total, next);
+        let scan = |e: &mut Self| {
+            e.fill(total, Value::flat(identity(fold, class_of(&expr.ty))));
+            e.for_source(iteration, expr.span, |e, _| {
+                e.filtered(iteration, |e| {
+                    let term = e.value(term);
+                    let next = e.apply_binary(operator(fold), e.contents(total), term, expr.span);
+                    e.fill(total, next);
+                });
             });
-        });
+        };
+        if self.client == Client::Flow && expr.free_local().is_none() {
+            self.once_per_pass(total, scan);
+        } else {
+            scan(self);
+        }
         self.contents(total)
+    }
+
+    /// Lets all the entities of a group of flows share one filling of the cell.
+    fn once_per_pass(&mut self, cell: Cell, fill: impl FnOnce(&mut Self)) {
+        let registers = cell.registers();
+        let memo = self.scratch(1 + registers.len());
+        let (pass, filled_in) = (self.int_at(word::PASS, 0), self.int_at(memo, 0));
+        let stale = self.ne(pass, filled_in);
+        self.when(stale, |e| {
+            fill(e);
+            e.store(memo, 0, pass);
+            registers.iter().enumerate().for_each(|(index, &register)| e.store(memo, 1 + index, register));
+        });
+        for (index, register) in registers.into_iter().enumerate() {
+            let value = self.load(register.class, memo, 1 + index);
+            self.set(register, value);
+        }
     }
 
     fn read_cache(&mut self, index: usize) -> Value {
@@ -61,8 +92,11 @@ impl Emitter<'_> {
         let valid = self.int_at(cache.address, 0);
         let stale = self.not(valid);
         self.seldom(stale, |e| e.call_routine(Routine::Rebuild(index), ZERO));
+        if cache.motion == Motion::Curve {
+            return self.read_curve(cache.total(0).into());
+        }
         let total = self.load(cache.class(), cache.total(0), 0);
-        if cache.parts == 1 {
+        if cache.parts() == 1 {
             return Value::flat(total);
         }
         let (slope, now) = (self.real_at(cache.total(1), 0), self.now());
@@ -92,17 +126,17 @@ impl Emitter<'_> {
 
     /// The parts of the bound item's term, which is the identity unless the item is `present` and passes the filter.
     fn term_parts(&mut self, cache: &Cache, present: Operand) -> Vec<Operand> {
-        let parts: Vec<_> = (0..cache.parts).map(|_| self.variable(identity(cache.fold, cache.class()))).collect();
+        let parts: Vec<_> = (0..cache.parts()).map(|_| self.variable(identity(cache.fold, cache.class()))).collect();
         self.when(present, |e| {
             e.filtered(cache.iteration, |e| {
-                if cache.parts == 1 {
+                if cache.parts() == 1 {
                     let term = e.scalar(cache.term);
                     return e.set(parts[0], term);
                 }
                 e.open_horizon(false);
                 let term = e.value(cache.term);
                 e.close_horizon();
-                let slope = if let Shape::Line(slope) = term.shape { slope } else { 0.0.into() };
+                let slope = term.shape.slope();
                 let (at, now) = (e.checked(term, cache.term.span), e.now());
                 let travelled = e.mul(slope, now);
                 let intercept = e.sub(at, travelled);
@@ -111,6 +145,24 @@ impl Emitter<'_> {
             });
         });
         parts.into_iter().map(Operand::from).collect()
+    }
+
+    /// Puts an entity's term in a sum of curves, and gives whether that can still be trusted.
+    fn replace_curve(&mut self, cache: &Cache, entity: Operand, present: Operand, fresh: bool) -> Operand {
+        self.host(Op::BeginTerm, &[]);
+        self.open_horizon(false);
+        let term = self.cell(Class::Real, Motion::Curve);
+        self.fill(term, Value::flat(0.0.into()));
+        self.when(present, |e| {
+            e.filtered(cache.iteration, |e| {
+                let value = e.value(cache.term);
+                e.checked(value, cache.term.span);
+                e.fill(term, value);
+            });
+        });
+        let (node, home) = (self.node_of(self.contents(term)), self.add(entity, cache.terms));
+        self.close_horizon();
+        self.host(Op::EndTerm, &[cache.total(0).into(), home, node, usize::from(fresh).into()])
     }
 
     /// Where the last term of an item, given by its address, is kept.
@@ -127,7 +179,7 @@ impl Emitter<'_> {
     /// Brings one item's term up to date. A term that faults leaves that to the next reading, which may never come.
     pub fn update_term(&mut self, index: usize) {
         let (cache, item) = (&self.cx.caches.all[index], Builder::ARGUMENT);
-        self.observer = cache.observer;
+        self.client = cache.client;
         let (done, broken, changed) = (self.label(), self.cold_label(), self.label());
         let home = self.term_home(cache, item);
         let mut present = ONE;
@@ -150,15 +202,19 @@ impl Emitter<'_> {
         self.early = true;
         self.attempt(
             |e| {
+                if cache.motion == Motion::Curve {
+                    let sound = e.replace_curve(cache, item, present, false);
+                    return e.jump_unless(sound, broken);
+                }
                 let new = e.term_parts(cache, present);
                 let old: Vec<_> =
-                    (0..cache.parts).map(|part| e.load(cache.class(), home, cache.terms + part)).collect();
+                    (0..cache.parts()).map(|part| e.load(cache.class(), home, cache.terms + part)).collect();
                 let same = old.iter().zip(&new).fold(ONE, |same, (&old, &new)| {
                     let equal = e.eq(old, new);
                     if same == ONE { equal } else { e.and(same, equal) }
                 });
                 e.jump_if(same, done);
-                for part in 0..cache.parts {
+                for part in 0..cache.parts() {
                     e.store(home, cache.terms + part, new[part]);
                     let sound = e.replace_term(cache, part, old[part], new[part]);
                     e.jump_unless(sound, broken);
@@ -194,13 +250,19 @@ impl Emitter<'_> {
 
     pub fn rebuild(&mut self, index: usize) {
         let cache = &self.cx.caches.all[index];
-        (self.observer, self.early) = (cache.observer, true);
+        (self.client, self.early) = (cache.client, true);
+        if cache.motion == Motion::Curve {
+            (0..total::WORDS).for_each(|word| self.store(cache.total(0), word, ZERO));
+            self.store(cache.total(0), variable::EXPIRY, f64::INFINITY);
+            self.for_source(cache.iteration, cache.expr.span, |e, item| _ = e.replace_curve(cache, item, ONE, true));
+            return self.store(cache.address, 0, ONE);
+        }
         let empty = identity(cache.fold, cache.class());
-        for word in 0..cache.parts * SUM_WORDS {
+        for word in 0..cache.parts() * SUM_WORDS {
             self.store(cache.total(0), word, if word == 0 { empty } else { ZERO });
         }
         // A sum with an infinite term has no rounding error to keep, so plain sums run beside the exact ones.
-        let plain: Vec<_> = (0..cache.parts).map(|_| self.variable(empty)).collect();
+        let plain: Vec<_> = (0..cache.parts()).map(|_| self.variable(empty)).collect();
         let compensated = cache.fold == Fold::Sum && cache.expr.ty == Type::Real;
         self.for_source(cache.iteration, cache.expr.span, |e, item| {
             let home = e.term_home(cache, item);

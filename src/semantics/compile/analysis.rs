@@ -117,6 +117,18 @@ impl Analysis {
         })
     }
 
+    /// Whether the expression is a weighted sum of flowing variables, whose series then drops no terms.
+    pub fn is_linear(&self, expr: &Expr) -> bool {
+        let flows = |operand: &Expr| self.motion(operand) != Motion::Flat;
+        !expr.contains(|part| match &part.kind {
+            Kind::Binary(Binary::Multiply, left, right) => flows(left) && flows(right),
+            Kind::Binary(Binary::Divide, _, divisor) => flows(divisor),
+            Kind::Binary(Binary::Add | Binary::Subtract, ..) | Kind::Unary(Unary::Negate, _) => false,
+            Kind::Binary(..) | Kind::Unary(..) | Kind::Aggregate(..) => flows(part),
+            _ => false,
+        })
+    }
+
     /// Whether the expression can jump or kink between events.
     pub fn has_switch(&self, expr: &Expr) -> bool {
         expr.contains(|part| {

@@ -110,7 +110,7 @@ impl Emitter<'_> {
 
     fn negate(&mut self, value: Value) -> Value {
         let at = self.unary(LowUnary::Negate, value.at);
-        Value { at, shape: self.scale_shape(value.shape, (-1.0).into(), at), ..value }
+        Value { at, shape: self.scale_shape(value.shape, (-1.0).into()), ..value }
     }
 
     fn magnitude(&mut self, value: Value, span: Span) -> Value {
@@ -120,7 +120,7 @@ impl Emitter<'_> {
         }
         let negative = self.compare(Comparison::Less, value, Value::flat(0.0.into()), span);
         let sign = self.select(negative, -1.0, 1.0);
-        Value { at, shape: self.scale_shape(value.shape, sign, at), ..value }
+        Value { at, shape: self.scale_shape(value.shape, sign), ..value }
     }
 
     /// The size of a result whose operands are off by their noise, given how strongly it depends on each.
@@ -141,10 +141,10 @@ impl Emitter<'_> {
     fn multiply(&mut self, a: Value, b: Value) -> Value {
         let at = self.mul(a.at, b.at);
         let shape = match (a.shape, b.shape) {
-            (Shape::Flat, shape) => self.scale_shape(shape, a.at, at),
-            (shape, Shape::Flat) => self.scale_shape(shape, b.at, at),
+            (Shape::Flat, shape) => self.scale_shape(shape, a.at),
+            (shape, Shape::Flat) => self.scale_shape(shape, b.at),
             _ => {
-                let operands = [self.curve_of(a), self.curve_of(b)];
+                let operands = [self.node_of(a), self.node_of(b), at];
                 self.series(Op::CurveMultiply, &operands)
             }
         };
@@ -157,9 +157,9 @@ impl Emitter<'_> {
         let (inverse, gain) = (self.div(1.0, b.at), self.div(at, b.at));
         let shape = match (a.shape, b.shape) {
             (Shape::Line(slope), Shape::Flat) => Shape::Line(self.div(slope, b.at)),
-            (shape, Shape::Flat) => self.scale_shape(shape, inverse, at),
+            (shape, Shape::Flat) => self.scale_shape(shape, inverse),
             _ => {
-                let operands = [self.curve_of(a), self.curve_of(b)];
+                let operands = [self.node_of(a), self.node_of(b), at];
                 self.series(Op::CurveDivide, &operands)
             }
         };
@@ -188,7 +188,7 @@ impl Emitter<'_> {
         if argument.shape == Shape::Flat {
             return Shape::Flat;
         }
-        let curve = self.curve_of(argument);
+        let curve = self.node_of(argument);
         self.series(Op::CurveFunction, &[curve, at, (function as usize).into()])
     }
 
@@ -216,7 +216,7 @@ impl Emitter<'_> {
         let shape = match (base.shape, exponent.shape) {
             (Shape::Flat, Shape::Flat) => Shape::Flat,
             (_, Shape::Flat) => {
-                let curve = self.curve_of(base);
+                let curve = self.node_of(base);
                 self.series(Op::CurvePower, &[curve, at, exponent.at])
             }
             _ => {

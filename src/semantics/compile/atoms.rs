@@ -1,5 +1,6 @@
 //! Lowers the atoms of properties.
 
+use super::caches::Client;
 use super::emitter::Emitter;
 use crate::exec::{Binary, Builder, Operand, Unary};
 use crate::ir::Expr;
@@ -9,7 +10,7 @@ use crate::semantics::plan::{cell, word};
 impl Emitter<'_> {
     /// Gives an atom's reading, as in [`cell`], and leaves in the cell when to read it again.
     fn reading(&mut self, condition: &Expr, address: usize) -> Operand {
-        self.observer = true;
+        self.client = Client::Observer;
         let reading = self.register(crate::exec::Class::Int);
         let read = |e: &mut Self| {
             let horizon =

@@ -5,10 +5,20 @@ use std::collections::HashMap;
 use super::analysis::{Analysis, Motion};
 use super::layout::Layout;
 use crate::ir::{EntityId, Expr, Fold, Iteration, Kind, LocalId, Source, VarId};
+use crate::semantics::curves::{total, variable};
 use crate::semantics::runtime::SUM_WORDS;
 
 /// Shorter arrays are added up faster than they are tracked.
 const SHORTEST_ARRAY: usize = 8;
+
+/// Whom an expression serves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Client {
+    Model,
+    Flow,
+    /// Properties have caches of their own, so that watching a trace cannot change its rounding.
+    Observer,
+}
 
 #[derive(Clone, Copy)]
 pub enum Over<'a> {
@@ -28,16 +38,14 @@ pub struct Cache<'a> {
     pub iteration: &'a Iteration,
     pub term: &'a Expr,
     pub over: Over<'a>,
-    /// A sum of flowing values is two sums: of their intercepts at time 0, and of their slopes.
-    pub parts: usize,
-    /// Whether it is up to date, and then a sum for each part.
+    pub motion: Motion,
+    /// Whether it is up to date, and then the total.
     pub address: usize,
     /// Where each item's last term is kept: in its record, or in an array at this address.
     pub terms: usize,
-    pub observer: bool,
+    pub client: Client,
 }
 
-/// Properties have caches of their own, so that watching a trace cannot change its rounding.
 #[derive(Default)]
 pub struct Caches<'a> {
     pub all: Vec<Cache<'a>>,
@@ -45,27 +53,34 @@ pub struct Caches<'a> {
 }
 
 impl<'a> Caches<'a> {
-    pub fn find(&self, iteration: &Iteration, observer: bool) -> Option<usize> {
-        self.by_item.get(&(iteration.item, observer)).copied()
+    pub fn find(&self, iteration: &Iteration, client: Client) -> Option<usize> {
+        let cache = self.by_item.get(&(iteration.item, client == Client::Observer)).copied();
+        // Curves that are being solved have no total yet.
+        cache.filter(|&cache| client != Client::Flow || self.all[cache].motion != Motion::Curve)
     }
 
-    pub fn collect(&mut self, code: &'a Expr, observer: bool, analysis: &Analysis, layout: &mut Layout) {
+    pub fn collect(&mut self, code: &'a Expr, client: Client, analysis: &Analysis, layout: &mut Layout) {
         code.walk(&mut |expr| {
             let Kind::Aggregate(fold, iteration, term) = &expr.kind else { return };
-            let Some(over) = over(iteration, term).filter(|_| self.find(iteration, observer).is_none()) else { return };
+            let Some(over) = over(iteration, term).filter(|_| self.find(iteration, client).is_none()) else { return };
             let motion = analysis.motion(term);
             let impure = expr.contains(|part| part.is_draw() || part.is_effect());
-            if impure || motion == Motion::Curve || expr.free_local().is_some() || analysis.has_switch(expr) {
+            if impure || !analysis.is_linear(term) || expr.free_local().is_some() || analysis.has_switch(expr) {
                 return;
             }
-            let parts = if motion == Motion::Line { 2 } else { 1 };
+            // A sum of lines is two sums: of their intercepts at time 0, and of their slopes.
+            let (term_words, total_words) = match motion {
+                Motion::Flat => (1, SUM_WORDS),
+                Motion::Line => (2, 2 * SUM_WORDS),
+                Motion::Curve => (variable::WORDS, total::WORDS),
+            };
             let terms = match over {
-                Over::Entities(entity) => layout.add_to_record(entity, parts),
+                Over::Entities(entity) => layout.add_to_record(entity, term_words),
                 Over::Array { length, .. } => layout.add_state(length),
             };
-            let address = layout.add_state(1 + parts * SUM_WORDS);
-            self.by_item.insert((iteration.item, observer), self.all.len());
-            self.all.push(Cache { expr, fold: *fold, iteration, term, over, parts, address, terms, observer });
+            let address = layout.add_state(1 + total_words);
+            self.by_item.insert((iteration.item, client == Client::Observer), self.all.len());
+            self.all.push(Cache { expr, fold: *fold, iteration, term, over, motion, address, terms, client });
         });
     }
 }

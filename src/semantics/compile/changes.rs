@@ -1,7 +1,7 @@
 //! Passes a change on to its readers, and brings the stale ones up to date after the event.
 
 use super::Routine;
-use super::caches::Over;
+use super::caches::{Client, Over};
 use super::emitter::{Emitter, ZERO};
 use super::wiring::{Job, Place, Reader};
 use crate::diag::Span;
@@ -10,13 +10,14 @@ use crate::semantics::plan::word;
 
 impl Emitter<'_> {
     /// Whether a change here sets off enough work to be worth telling from a rewrite of the same value.
+    /// A rewrite can redraw a rate's wait, so what the properties read must not count.
     pub fn is_costly_to_change(&self, place: Place) -> bool {
         self.cx.wiring.readers(place).iter().any(|reader| match *reader {
             Reader::Nodes { stage, own, .. } => {
                 let (stage, job) = &self.cx.wiring.stages[stage];
-                matches!(job, Job::Curves { .. }) || (!own && stage.own.is_some())
+                matches!(job, Job::Curves { .. }) || (!own && stage.own.is_some() && !matches!(job, Job::Atoms))
             }
-            Reader::Cache { own, .. } => !own,
+            Reader::Cache { cache, own } => !own && self.cx.caches.all[cache].client != Client::Observer,
             Reader::Stamp(_) => true,
             Reader::Atoms(_) => false,
         })

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::{Deref, DerefMut};
 
+use super::caches::Client;
 use super::flowing::{Cell, Horizon, Value};
 use super::{Context, Output, Routine};
 use crate::diag::Span;
@@ -64,8 +65,7 @@ pub struct Emitter<'a> {
     pub loop_exits: Vec<Label>,
     /// How many times the enclosing loops can run without spending fuel.
     pub unmetered_turns: u64,
-    /// Whether this code serves a property.
-    pub observer: bool,
+    pub client: Client,
     /// Whether this code can run before every instance is born.
     pub early: bool,
     /// Whether the entity is not yet alive, so that nothing need hear of its variables.
@@ -108,7 +108,7 @@ impl<'a> Emitter<'a> {
             exits: None,
             loop_exits: Vec::new(),
             unmetered_turns: 1,
-            observer: false,
+            client: Client::Model,
             early: false,
             unborn: false,
             stage: None,

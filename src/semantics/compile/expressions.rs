@@ -9,7 +9,7 @@ use super::layout::line;
 use crate::diag::{Diagnostic, Span};
 use crate::exec::{Class, Operand};
 use crate::ir::{Counter, EntityId, Expr, Kind, Law, LocalId, Type, VarId};
-use crate::semantics::curves::{self, Curve};
+use crate::semantics::curves;
 use crate::semantics::operation::{BAD_INT, Op};
 use crate::semantics::plan::{LAG, channel, record, word};
 
@@ -169,17 +169,23 @@ impl Emitter<'_> {
                 self.line(at, slope)
             }
             Motion::Curve => {
-                let into = self.horizon.map(|_| self.scratch(Curve::WORDS));
                 let address = self.add(owner, offset);
-                let at = self.host(Op::CurveLoad, &[into.unwrap_or(0).into(), address]);
-                let size = Some(self.real_at(word::EXTRA, 0));
-                self.note_moving(|e| {
-                    let terms = e.int_at(address, curves::variable::CURVE);
-                    e.lt(ONE, terms)
-                });
-                Value { at, size, shape: into.map_or(Shape::Flat, Shape::Curve), checked: true }
+                self.read_curve(address)
             }
         }
+    }
+
+    pub fn read_curve(&mut self, address: Operand) -> Value {
+        let operation = if self.horizon.is_some() { Op::CurveLoad } else { Op::CurveValue };
+        let at = self.host(operation, &[address]);
+        let size = Some(self.real_at(word::EXTRA, 0));
+        let shape =
+            self.horizon.map_or(Shape::Flat, |_| Shape::Curve { node: self.int_at(word::EXTRA, 1), scale: None });
+        self.note_moving(|e| {
+            let terms = e.int_at(address, curves::variable::CURVE);
+            e.lt(ONE, terms)
+        });
+        Value { at, size, shape, checked: true }
     }
 
     /// A scalar in memory, or the address of an array there.

@@ -5,11 +5,11 @@
 //! first time at which one of them changes sides.
 
 use super::analysis::Motion;
+use super::caches::Client;
 use super::emitter::{Emitter, ONE, ZERO, complaint};
 use crate::diag::Span;
 use crate::exec::{Binary, Class, Operand, Register, Unary};
 use crate::ir::Expr;
-use crate::semantics::curves::Curve;
 use crate::semantics::operation::Op;
 use crate::semantics::plan::{LAG, NOISE, word};
 
@@ -17,8 +17,18 @@ use crate::semantics::plan::{LAG, NOISE, word};
 pub enum Shape {
     Flat,
     Line(Operand),
-    /// The address of the series.
-    Curve(usize),
+    /// A multiple of a series on the tape, moved to start at the value. With no `scale`, it is that series itself.
+    Curve {
+        node: Operand,
+        scale: Option<Operand>,
+    },
+}
+
+impl Shape {
+    /// The slope of a line, and otherwise zero.
+    pub fn slope(self) -> Operand {
+        if let Shape::Line(slope) = self { slope } else { 0.0.into() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -45,8 +55,15 @@ impl Value {
 pub struct Cell {
     at: Register,
     size: Option<Register>,
+    /// The slope of a line, or the scale of a curve.
     slope: Option<Register>,
-    curve: Option<usize>,
+    node: Option<Register>,
+}
+
+impl Cell {
+    pub fn registers(self) -> Vec<Register> {
+        [Some(self.at), self.size, self.slope, self.node].into_iter().flatten().collect()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +84,7 @@ impl Emitter<'_> {
             self.host(Op::BeginWatch, &[]);
         }
         let until = self.variable(f64::INFINITY.to_bits() as i64);
-        let moving = (self.cx.tracks_deadlock && !self.observer).then(|| self.variable(ZERO));
+        let moving = (self.cx.tracks_deadlock && self.client == Client::Model).then(|| self.variable(ZERO));
         let touched = self.variable(ZERO);
         *self.horizon.insert(Horizon { until, touched, moving, curves })
     }
@@ -121,33 +138,42 @@ impl Emitter<'_> {
         value.size.unwrap_or_else(|| self.abs(value.at))
     }
 
-    /// Writes the result of a series operation to a new place.
+    /// Records an operation on series.
     pub fn series(&mut self, operation: Op, operands: &[Operand]) -> Shape {
-        let into = self.scratch(Curve::WORDS);
-        self.host(operation, &[&[into.into()], operands].concat());
-        Shape::Curve(into)
+        Shape::Curve { node: self.host(operation, operands), scale: None }
     }
 
-    /// The address of the value's series.
-    pub fn curve_of(&mut self, value: Value) -> Operand {
+    /// A node of the tape, its scale and the value now.
+    pub fn view_of(&mut self, value: Value) -> [Operand; 3] {
         match value.shape {
-            Shape::Curve(address) => address.into(),
-            shape => {
-                let slope = if let Shape::Line(slope) = shape { slope } else { 0.0.into() };
-                let shape = self.series(Op::CurveFromLine, &[value.at, slope]);
-                self.curve_of(Value { shape, ..value })
-            }
+            Shape::Curve { node, scale } => [node, scale.unwrap_or(1.0.into()), value.at],
+            shape => [self.host(Op::CurveFromLine, &[value.at, shape.slope()]), 1.0.into(), value.at],
         }
     }
 
-    /// The shape of `factor` times a value, when that product is `at` now.
-    pub fn scale_shape(&mut self, shape: Shape, factor: Operand, at: Operand) -> Shape {
+    /// A node of the tape that is the value's series.
+    pub fn node_of(&mut self, value: Value) -> Operand {
+        let view = self.view_of(value);
+        if matches!(value.shape, Shape::Curve { scale: Some(_), .. }) {
+            self.host(Op::CurveScale, &view)
+        } else {
+            view[0]
+        }
+    }
+
+    /// The shape of `factor` times a value, plus anything flat.
+    pub fn scale_shape(&mut self, shape: Shape, factor: Operand) -> Shape {
         match shape {
             Shape::Flat => Shape::Flat,
             Shape::Line(slope) if factor == Operand::Real(1.0) => Shape::Line(slope),
             Shape::Line(slope) if factor == Operand::Real(-1.0) => Shape::Line(self.unary(Unary::Negate, slope)),
             Shape::Line(slope) => Shape::Line(self.mul(slope, factor)),
-            Shape::Curve(address) => self.series(Op::CurveScale, &[address.into(), factor, at]),
+            Shape::Curve { node, scale } if factor == Operand::Real(1.0) => {
+                Shape::Curve { node, scale: scale.or(Some(factor)) }
+            }
+            Shape::Curve { node, scale } => {
+                Shape::Curve { node, scale: Some(scale.map_or(factor, |scale| self.mul(scale, factor))) }
+            }
         }
     }
 
@@ -160,12 +186,13 @@ impl Emitter<'_> {
             self.add(a, b)
         });
         let shape = match (a.shape, b.shape) {
-            (shape, Shape::Flat) => self.scale_shape(shape, 1.0.into(), at),
-            (Shape::Flat, shape) => self.scale_shape(shape, sign, at),
+            (shape, Shape::Flat) => self.scale_shape(shape, 1.0.into()),
+            (Shape::Flat, shape) => self.scale_shape(shape, sign),
             (Shape::Line(a), Shape::Line(b)) => Shape::Line(self.binary(operator, a, b)),
             _ => {
-                let (a, b) = (self.curve_of(a), self.curve_of(b));
-                self.series(Op::CurveAdd, &[a, b, sign])
+                let ([a, ka, _], [b, kb, _]) = (self.view_of(a), self.view_of(b));
+                let kb = self.mul(kb, sign);
+                Shape::Curve { node: self.host(Op::CurveAdd, &[a, ka, b, kb]), scale: Some(1.0.into()) }
             }
         };
         Value { at, size, shape, checked: false }
@@ -196,13 +223,14 @@ impl Emitter<'_> {
         self.jump(end);
         self.place(close);
         self.checked(gap, span);
-        self.set(lean, if let Shape::Line(slope) = gap.shape { slope } else { 0.0.into() });
+        self.set(lean, gap.shape.slope());
         if let Some(horizon) = self.horizon {
             self.set(horizon.touched, ONE);
         }
         self.place(end);
-        let Shape::Curve(curve) = gap.shape else { return lean.into() };
-        let sign = self.host(Op::CurveSign, &[curve.into(), noise]);
+        let Shape::Curve { .. } = gap.shape else { return lean.into() };
+        let [node, scale, value] = self.view_of(gap);
+        let sign = self.host(Op::CurveSign, &[node, scale, value, noise]);
         let lasts = self.real_at(word::EXTRA, 0);
         self.shorten(lasts);
         self.unary(Unary::ToReal, sign)
@@ -223,8 +251,8 @@ impl Emitter<'_> {
         Cell {
             at: self.register(class),
             size: (motion != Motion::Flat).then(|| self.register(Class::Real)),
-            slope: (shaped == Motion::Line).then(|| self.register(Class::Real)),
-            curve: (shaped == Motion::Curve).then(|| self.scratch(Curve::WORDS)),
+            slope: (shaped != Motion::Flat).then(|| self.register(Class::Real)),
+            node: (shaped == Motion::Curve).then(|| self.register(Class::Int)),
         }
     }
 
@@ -233,28 +261,29 @@ impl Emitter<'_> {
         if !self.is_reachable() {
             return;
         }
-        let slope = if let Shape::Line(slope) = value.shape { slope } else { 0.0.into() };
-        match (cell.curve, value.shape) {
-            (Some(into), Shape::Curve(from)) => {
-                _ = self.host(Op::CopyWords, &[into.into(), from.into(), Curve::WORDS.into()])
-            }
-            (Some(into), _) => _ = self.host(Op::CurveFromLine, &[into.into(), value.at, slope]),
-            (None, _) => cell.slope.into_iter().for_each(|register| self.set(register, slope)),
+        let mut slope = value.shape.slope();
+        if let Some(register) = cell.node {
+            let [node, scale, _] = self.view_of(value);
+            self.set(register, node);
+            slope = scale;
         }
+        cell.slope.into_iter().for_each(|register| self.set(register, slope));
         cell.size.into_iter().for_each(|register| self.set(register, value.size.unwrap_or(0.0.into())));
         self.set(cell.at, value.at);
     }
 
     /// What a cell holds, for as long as it is not filled again.
     pub fn contents(&self, cell: Cell) -> Value {
-        let shape =
-            cell.curve.map(Shape::Curve).or(cell.slope.map(|slope| Shape::Line(slope.into()))).unwrap_or(Shape::Flat);
+        let shape = match (cell.node, cell.slope.map(Operand::from)) {
+            (Some(node), scale) => Shape::Curve { node: node.into(), scale },
+            (None, slope) => slope.map_or(Shape::Flat, Shape::Line),
+        };
         Value { at: cell.at.into(), size: cell.size.map(Operand::from), shape, checked: cell.at.class == Class::Int }
     }
 
     pub fn motion_of(&self, values: &[Value]) -> Motion {
         let motion = |value: &Value| match value.shape {
-            Shape::Curve(_) => Motion::Curve,
+            Shape::Curve { .. } => Motion::Curve,
             _ if value.size.is_some() => Motion::Line,
             _ => Motion::Flat,
         };

@@ -2,6 +2,7 @@
 
 use super::Routine;
 use super::analysis::Motion;
+use super::caches::Client;
 use super::emitter::{Emitter, ONE, complaint};
 use super::layout::line;
 use super::wiring::{Job, Place};
@@ -17,7 +18,7 @@ const STEPS_BEFORE_FORECAST: i64 = 1 << 20;
 /// The most steps that the forecast may come to.
 const MAX_STEPS: f64 = 1e8;
 /// What a step of integration costs, in steps of a trace.
-const STEP_WORK: i64 = 16;
+const STEP_WORK: i64 = 8;
 
 impl<'a> Emitter<'a> {
     fn flows(&self, ty: EntityId, motion: Motion) -> impl Iterator<Item = &'a Flow> + use<'a> {
@@ -75,13 +76,15 @@ impl<'a> Emitter<'a> {
         self.spend(STEP_WORK.into(), span);
         self.host(Op::BeginFlows, &[]);
         self.for_curves(types, joint, span, |e, _, address| _ = e.host(Op::Enlist, &[address]));
+        self.client = Client::Flow;
         self.repeat(|e, solved| {
-            e.for_curves(types, joint, span, |e, flow, address| {
-                e.open_horizon(false);
+ e.update(word::PASS, 0, Binary::Add, ONE);
+            e.for_curves(types, joint, span, |e, flow, _| {
+ e.open_horizon(false);
                 let derivative = e.value(&flow.derivative);
                 e.checked(derivative, flow.derivative.span);
-                let (curve, lasts) = (e.curve_of(derivative), e.close_horizon());
-                e.host(Op::Integrate, &[address, curve, lasts]);
+                let ([node, scale, value], lasts) = (e.view_of(derivative), e.close_horizon());
+ e.host(Op::Integrate, &[node, scale, value, lasts]);
             });
             let progress = e.host(Op::EndPass, &[]);
             let [done, chatters, unbounded] = [Progress::Solved, Progress::Chatters, Progress::Unbounded].map(|state| e.eq(progress, state as i64));

@@ -28,7 +28,7 @@ use crate::diag::{Diagnostic, Result};
 use crate::exec::{Backend, Executable, Function, FunctionId, Machine, Program};
 use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Kind, Model};
 use analysis::Analysis;
-use caches::Caches;
+use caches::{Caches, Client};
 use emitter::Emitter;
 use layout::Layout;
 use wiring::{Place, Wirer, Wiring};
@@ -114,8 +114,8 @@ impl<'a> Context<'a> {
         let analysis = Analysis::new(model, model.code().chain(atoms()));
         let mut layout = Layout::new(model, &analysis);
         let mut caches = Caches::default();
-        model.code().for_each(|code| caches.collect(code, false, &analysis, &mut layout));
-        atoms().for_each(|atom| caches.collect(atom, true, &analysis, &mut layout));
+        model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));
+        atoms().for_each(|atom| caches.collect(atom, Client::Observer, &analysis, &mut layout));
         let wiring =
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }
                 .wire();

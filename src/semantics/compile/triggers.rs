@@ -312,8 +312,8 @@ impl<'a> Emitter<'a> {
             let hint = "keep it from falling further with `max(0, ...)`";
             e.forbid(falling, complaint(expr.span, "the rate turns negative: it is {} here").hint(hint), &[rate.at]);
             e.require_rate(ONE, rate.at, expr);
-            let curve = e.curve_of(rate);
-            e.host(Op::Hazard, &[curve])
+            let view = e.view_of(rate);
+            e.host(Op::Hazard, &view)
         });
         let lasts = lasts.expect("the rate flows");
         let in_time = self.lt(delay, lasts);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::analysis::{Analysis, Motion};
-use super::caches::{Caches, Over};
+use super::caches::{Caches, Client, Over};
 use super::layout::Layout;
 use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Kind, LocalId, Model, Source, VarId, WORLD};
 use crate::semantics::plan::{AtomPlan, QUANTIFIED, Stage, cell, word};
@@ -114,7 +114,7 @@ impl Wirer<'_> {
     }
 
     /// The places that `expr` reads, each with whether it does so through the local `subject`.
-    fn reads(&self, expr: &Expr, subject: Option<LocalId>, observer: bool, found: &mut Vec<(Place, bool)>) {
+    fn reads(&self, expr: &Expr, subject: Option<LocalId>, client: Client, found: &mut Vec<(Place, bool)>) {
         let is_own = |of: &Expr| matches!(of.kind, Kind::Local(local) if Some(local) == subject);
         match &expr.kind {
             Kind::Field(of, entity, var) => found.push((Place::Var(*entity, *var), is_own(of))),
@@ -125,7 +125,7 @@ impl Wirer<'_> {
             },
             Kind::Counter(channel, counter) => found.push((Place::Counter(*channel, *counter), false)),
             Kind::Settled | Kind::Deadlock => found.push((Place::Rest, false)),
-            Kind::Aggregate(_, iteration, _) if let Some(cache) = self.caches.find(iteration, observer) => {
+            Kind::Aggregate(_, iteration, _) if let Some(cache) = self.caches.find(iteration, client) => {
                 return found.push((Place::Cache(cache), false));
             }
             Kind::Aggregate(_, iteration, _) | Kind::For { iteration, .. } => {
@@ -135,12 +135,12 @@ impl Wirer<'_> {
             }
             _ => {}
         }
-        expr.children().into_iter().for_each(|child| self.reads(child, subject, observer, found));
+        expr.children().into_iter().for_each(|child| self.reads(child, subject, client, found));
     }
 
-    fn connect(&mut self, expr: &Expr, subject: Option<LocalId>, observer: bool, reader: impl Fn(bool) -> Reader) {
+    fn connect(&mut self, expr: &Expr, subject: Option<LocalId>, client: Client, reader: impl Fn(bool) -> Reader) {
         let mut found = Vec::new();
-        self.reads(expr, subject, observer, &mut found);
+        self.reads(expr, subject, client, &mut found);
         found.into_iter().for_each(|(place, own)| self.wiring.add(place, reader(own)));
     }
 
@@ -153,7 +153,7 @@ impl Wirer<'_> {
             };
             self.wiring.add(place, reader(true));
             for expr in cache.iteration.filter.iter().chain([cache.term]) {
-                self.connect(expr, subject, cache.observer, reader);
+                self.connect(expr, subject, cache.client, reader);
             }
         }
     }
@@ -179,7 +179,7 @@ impl Wirer<'_> {
     fn flow_reads(&self, entity: EntityId, motion: Motion) -> Vec<(Place, bool)> {
         let mut found = Vec::new();
         for (_, derivative) in self.flows(entity, motion) {
-            self.reads(derivative, Some(self.model.entities[entity].this), false, &mut found);
+            self.reads(derivative, Some(self.model.entities[entity].this), Client::Flow, &mut found);
         }
         found
     }
@@ -252,7 +252,7 @@ impl Wirer<'_> {
             let stage = *stage.get_or_insert_with(|| self.add_stage(id, Job::Triggers));
             let mut watcher = Watcher { stage, bit: bits.next().unwrap_or(1), queue_bit: 0, stamp: 0 };
             let nodes = |own| Reader::Nodes { stage, bits: watcher.bit, own };
-            self.connect(watched, Some(entity.this), false, nodes);
+            self.connect(watched, Some(entity.this), Client::Model, nodes);
             if trigger.mode.is_some() {
                 self.wiring.add(Place::Mode(id), nodes(true));
             }
@@ -265,7 +265,7 @@ impl Wirer<'_> {
             }
             if self.analysis.reads_flowing(watched) && !matches!(trigger.cause, Cause::Rate(_)) {
                 watcher.stamp = self.layout.add_state(1);
-                self.connect(watched, None, false, |_| Reader::Stamp(watcher.stamp));
+                self.connect(watched, None, Client::Model, |_| Reader::Stamp(watcher.stamp));
                 self.wiring.add(Place::Members(id), Reader::Stamp(watcher.stamp));
             }
             self.wiring.watchers.insert((id, index), watcher);
@@ -286,10 +286,14 @@ impl Wirer<'_> {
                         stages.entry(entity).or_insert_with(|| self.observe(entity));
                     }
                     let stage = stages[&entity];
-                    self.connect(&atom.condition, Some(subject), true, |own| Reader::Nodes { stage, bits: bit, own });
+                    self.connect(&atom.condition, Some(subject), Client::Observer, |own| Reader::Nodes {
+                        stage,
+                        bits: bit,
+                        own,
+                    });
                 } else {
                     (bit, plain) = (1 << (plain % 63), plain + 1);
-                    self.connect(&atom.condition, None, true, |_| Reader::Atoms(bit));
+                    self.connect(&atom.condition, None, Client::Observer, |_| Reader::Atoms(bit));
                 }
                 plans.push(AtomPlan { cell: self.layout.add_state(cell::WORDS), bit, read: None });
             }

@@ -1,21 +1,27 @@
 //! Flows and conditions that are not linear in time, as Taylor series.
 //!
-//! Generated code evaluates an expression on series instead of numbers. Every operation that drops terms bounds what
-//! it dropped, and shortens the span over which the result is used until that is within the tolerance. A polynomial
-//! solution drops nothing, so it holds for ever: that is the closed form.
+//! Generated code evaluates an expression once, and records on a tape how its series follow from one another. Each
+//! operation that drops terms shortens the span over which the result is used, until what it dropped is within the
+//! tolerance. A polynomial solution drops nothing, so it holds for ever: that is the closed form.
 
+mod accuracy;
 mod polynomial;
 mod roots;
 mod solver;
+mod sums;
+mod tape;
 
 pub use polynomial::Curve;
 pub use solver::Progress;
+pub use sums::total;
+pub use tape::View;
 
 use super::operation::Op;
 use super::plan::{LAG, NOISE, TIE, word};
 use crate::exec::Memory;
-use polynomial::{Remainder, TERMS};
-use solver::Solver;
+use polynomial::TERMS;
+use solver::Group;
+use tape::{Node, Step, Tape};
 
 /// The words of a variable that follows a curve.
 pub mod variable {
@@ -23,30 +29,27 @@ pub mod variable {
     pub const START: usize = 0;
     /// The time at which it will be replaced.
     pub const EXPIRY: usize = 1;
-    pub const CURVE: usize = 2;
+    /// One more than its node on the tape, while its group is being solved.
+    pub const NODE: usize = 2;
+    pub const CURVE: usize = 3;
     pub const WORDS: usize = CURVE + super::Curve::WORDS;
 }
 
-/// Errors this small are accepted in a value that grows from nothing, where no relative bound can be met.
-const NEGLIGIBLE: f64 = 1e-40;
-/// A series any closer to a singular point would overflow.
-const FIRST_STEP: f64 = 1e-12;
-/// `exp` of less than this is zero as far as a series can tell.
-const UNDERFLOW: f64 = -690.0;
-
 /// The evaluation that is under way.
+#[derive(Default)]
 pub struct Expansion {
     /// The error allowed in one step, as a share of the value.
     tolerance: f64,
-    terms: usize,
-    /// Whether spans are wanted. Early passes over a group of flows only look for coefficients.
-    precise: bool,
+    tape: Tape,
     /// How long this evaluation's own approximations hold.
     reach: f64,
     /// How long the variables that it read hold. Whoever replaces them calls for a new evaluation.
     inputs: f64,
-    solver: Option<Box<Solver>>,
-    idle_solver: Option<Box<Solver>>,
+    /// The length of the tape and the span of the inputs before the term of a sum that is being evaluated.
+    before_term: (usize, f64),
+    /// Whether this is a group of flows, whose series depend on one another and are known only at the end.
+    solving: bool,
+    group: Group,
 }
 
 /// The shortest step that moves time on.
@@ -54,23 +57,44 @@ fn least_step(now: f64) -> f64 {
     (4.0 * TIE * now).max(1e-20)
 }
 
-fn size_at(terms: &[f64], delay: f64) -> f64 {
-    terms.iter().rev().fold(0.0, |size, coefficient| size * delay + coefficient.abs())
+/// A variable's curve, and the time since it started.
+#[inline]
+fn stored(memory: &Memory, address: usize) -> (Curve, f64) {
+    (Curve::read(memory, address + variable::CURVE), memory.real(word::NOW) - memory.real(address + variable::START))
+}
+
+/// Gives a variable a curve that starts now.
+#[inline]
+pub fn store(memory: &mut Memory, address: usize, curve: &Curve, expiry: f64) {
+    memory[address + variable::START] = memory[word::NOW];
+    memory.set_real(address + variable::EXPIRY, expiry);
+    memory[address + variable::NODE] = 0;
+    curve.write(memory, address + variable::CURVE);
+}
+
+/// A variable's value now, and the size of the terms behind it.
+#[inline]
+pub fn value_now(memory: &Memory, address: usize) -> (f64, f64) {
+    let (curve, elapsed) = stored(memory, address);
+    let (value, slope, size) =
+        if elapsed == 0.0 { (curve.c[0], curve.c[1], curve.c[0].abs()) } else { curve.probe(elapsed) };
+    (value, size + LAG * slope.abs() * memory.real(word::NOW))
 }
 
 impl Expansion {
     pub fn new(tolerance: f64) -> Self {
         // The errors of many steps add up.
-        let tolerance = (tolerance / 100.0).max(1e-16);
-        let (reach, inputs) = (f64::INFINITY, f64::INFINITY);
-        Self { tolerance, terms: TERMS, precise: true, reach, inputs, solver: None, idle_solver: None }
+        Self { tolerance: (tolerance / 100.0).max(1e-16), ..Self::default() }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.tape.series.len() * (size_of::<Curve>() + size_of::<Step>())
+    }
+
+    #[inline]
     pub fn begin_watch(&mut self) {
-        (self.terms, self.precise, self.reach, self.inputs) = (TERMS, true, f64::INFINITY, f64::INFINITY);
-        if let Some(solver) = self.solver.take() {
-            self.idle_solver = Some(solver);
-        }
+        self.tape.clear();
+        (self.solving, self.reach, self.inputs) = (false, f64::INFINITY, f64::INFINITY);
     }
 
     /// The delay after which the evaluation must be repeated, unless a change of its inputs comes first.
@@ -82,174 +106,93 @@ impl Expansion {
         self.reach.min(self.inputs)
     }
 
-    /// Shortens the reach until the remainder is within the tolerance of `scale`.
-    fn bound(&mut self, remainder: &Remainder, scale: &Curve) {
-        let Some(first) = remainder.iter().position(|&term| term != 0.0) else { return };
-        let decaying = scale.c[0] * scale.c[1] < 0.0;
-        let floor = if decaying { f64::MIN_POSITIVE } else { NEGLIGIBLE };
-        let excess = |delay: f64| {
-            size_at(&remainder[first..], delay) * delay.powi(first as i32)
-                / (self.tolerance * size_at(scale.terms(), delay) + floor)
-        };
-        if self.reach.is_finite() && excess(self.reach) <= 1.0 {
-            return;
-        }
-        let balance = |allowed: f64, power: usize| (allowed / remainder[first]).powf(1.0 / (first - power) as f64);
-        let leading = (0..scale.len.min(first)).filter(|&k| scale.c[k] != 0.0).take(2);
-        let guess = leading.map(|k| balance(self.tolerance * scale.c[k].abs(), k)).reduce(f64::max);
-        let mut reach = guess.unwrap_or_else(|| balance(floor, 0)).min(self.reach).min(f64::MAX);
-        while reach > f64::MIN_POSITIVE {
-            match excess(reach) {
-                ..=1.0 => break,
-                ..=3.0 => reach *= 0.9,
-                ..=1e4 => reach *= 0.7,
-                _ => reach *= 0.4,
-            }
-        }
-        self.reach = if reach.is_nan() { 0.0 } else { reach };
-    }
-
-    /// As [`Self::bound`], for a result whose derivative is off by the sum of the products' tails.
-    fn bound_integral(&mut self, products: &[(&Curve, &Curve, f64)], scale: &Curve) {
-        if self.precise {
-            let mut remainder = [0.0; 2 * TERMS];
-            products.iter().for_each(|(a, b, k)| a.add_product_tail(b, TERMS - 1, *k / TERMS as f64, &mut remainder));
-            remainder.rotate_right(1);
-            self.bound(&remainder, scale);
-        }
-    }
-
-    fn bound_product(&mut self, a: &Curve, b: &Curve, product: &Curve) {
-        if self.precise && a.len + b.len > TERMS + 1 {
-            let mut remainder = [0.0; 2 * TERMS];
-            a.add_product_tail(b, TERMS, 1.0, &mut remainder);
-            self.bound(&remainder, product);
-        }
-    }
-
-    /// Gives a variable's value and its size, and writes its curve unless `into` is 0.
+    /// Puts a variable on the tape, and gives its node, its value and its size.
     #[inline]
-    pub fn load(&mut self, memory: &mut Memory, into: usize, address: usize) -> (f64, f64) {
-        let now = memory.real(word::NOW);
-        let curve = Curve::read(memory, address + variable::CURVE);
-        let elapsed = now - memory.real(address + variable::START);
-        if into != 0 {
-            curve.shifted(elapsed).write(memory, into);
-            self.inputs = self.inputs.min(memory.real(address + variable::EXPIRY) - now);
+    pub fn load(&mut self, memory: &Memory, address: usize) -> (Node, f64, f64) {
+        if let Some(node) = memory.link(address + variable::NODE).checked_sub(1) {
+            return (node, self.tape.value(node), self.group.sizes[node]);
         }
-        let (value, slope, size) =
-            if elapsed == 0.0 { (curve.c[0], curve.c[1], curve.c[0].abs()) } else { curve.probe(elapsed) };
-        (value, size + LAG * slope.abs() * now)
+        let ((curve, elapsed), now) = (stored(memory, address), memory.real(word::NOW));
+        self.inputs = self.inputs.min(memory.real(address + variable::EXPIRY) - now);
+        let (shifted, size) =
+            if elapsed == 0.0 { (curve, curve.c[0].abs()) } else { (curve.shifted(elapsed), curve.size_at(elapsed)) };
+        (self.tape.known(&shifted), shifted.c[0], size + LAG * shifted.c[1].abs() * now)
     }
 
-    /// Makes a variable constant from now on.
-    pub fn set(memory: &mut Memory, address: usize, value: f64) {
-        memory[address + variable::START] = memory[word::NOW];
-        memory.set_real(address + variable::EXPIRY, f64::INFINITY);
-        Curve::line(value, 0.0).write(memory, address + variable::CURVE);
-    }
-
-    pub fn multiply(&mut self, a: &Curve, b: &Curve) -> Curve {
-        let product = a.times(b, self.terms);
-        self.bound_product(a, b, &product);
-        product
-    }
-
-    pub fn divide(&mut self, a: &Curve, b: &Curve) -> Curve {
-        let quotient = a.over(b, self.terms);
-        self.bound_product(&quotient, b, a);
-        quotient
-    }
-
-    /// `function` of a curve, given its value now.
-    pub fn function(&mut self, function: Op, curve: &Curve, value: f64, now: f64) -> Curve {
-        if curve.is_constant() {
-            return Curve::line(value, 0.0);
+    /// Records an operation on series, whose operands are as [`Op`] lists them, and gives the node of its result.
+    #[inline(always)]
+    pub fn record(&mut self, op: Op, arguments: [u64; 4]) -> Node {
+        let ([a, b, c, _], [w, x, y, z]) = (arguments.map(|word| word as usize), arguments.map(f64::from_bits));
+        let tape = &mut self.tape;
+        match op {
+            Op::CurveFromLine => tape.known(&Curve::line(w, x)),
+            Op::CurveScale => tape.step(Step::Sum(a, x, a, 0.0), y),
+            Op::CurveAdd => tape.step(Step::Sum(a, x, c, z), 0.0),
+            Op::CurveMultiply => tape.step(Step::Product(a, b), y),
+            Op::CurveDivide => tape.step(Step::Quotient(a, b), y),
+            Op::CurvePower => self.power(a, y, x),
+            _ => self.function(Op::from_code(c as u8), a, x),
         }
-        let slope = curve.derivative();
+    }
+
+    fn function(&mut self, function: Option<Op>, argument: Node, value: f64) -> Node {
+        let (tape, angle) = (&mut self.tape, |tape: &Tape| tape.value(argument));
+        let (sine, cosine) = match function {
+            _ if !value.is_finite() => return tape.step(Step::Singular(argument), value),
+            Some(Op::Exp) => return tape.step(Step::Exp(argument), value),
+            Some(Op::Ln) => return tape.step(Step::Ln(argument), value),
+            Some(Op::Sin) => (value, angle(tape).cos()),
+            Some(Op::Cos) => (angle(tape).sin(), value),
+            _ => angle(tape).sin_cos(),
+        };
+        let (sine, cosine) = (tape.step(Step::Sine(argument), sine), tape.known(&Curve::line(cosine, 0.0)));
         match function {
-            Op::Exp if curve.c[0] < UNDERFLOW - 10.0 => {
-                self.stop_at_root(&curve.scaled(-1.0, UNDERFLOW - curve.c[0]));
-                Curve::line(value, 0.0)
-            }
-            Op::Exp => {
-                let result = curve.exp(value, self.terms);
-                self.bound_integral(&[(&slope, &result, 1.0)], &result);
-                result
-            }
-            Op::Ln if !value.is_finite() => self.singular(value, now),
-            Op::Ln => {
-                let rate = slope.over(curve, self.terms.min(TERMS - 1));
-                let result = rate.integral(value, self.terms);
-                self.bound_integral(&[(&rate, curve, 1.0 / curve.c[0])], &result);
-                result
-            }
-            _ => {
-                let (sin, cos) = curve.sin_cos(self.terms);
-                self.bound_integral(&[(&slope, &sin, 1.0), (&slope, &cos, 1.0)], &Curve::line(1.0, 0.0));
-                match function {
-                    Op::Sin => sin,
-                    Op::Cos => cos,
-                    _ => self.divide(&sin, &cos),
-                }
-            }
+            Some(Op::Sin) => sine,
+            Some(Op::Cos) => cosine,
+            _ => tape.step(Step::Quotient(sine, cosine), value),
         }
     }
 
-    pub fn power(&mut self, base: &Curve, exponent: f64, value: f64, now: f64) -> Curve {
-        if base.is_constant() || exponent == 0.0 {
-            return Curve::line(value, 0.0);
-        }
-        if exponent.fract() == 0.0 && (1.0..=64.0).contains(&exponent) {
-            return (1..exponent as u32).fold(*base, |product, _| self.multiply(&product, base));
-        }
-        if value == 0.0 || base.c[0] == 0.0 {
-            return self.singular(value, now);
-        }
-        let result = base.power(exponent, value, self.terms);
-        let k = 1.0 / base.c[0];
-        self.bound_integral(&[(&result.derivative(), base, k), (&base.derivative(), &result, exponent * k)], &result);
-        // The series of the root of a square carries on below zero, where the root does not.
-        self.stop_at_root(&result.scaled(value.signum(), value.abs()));
-        result
-    }
-
-    /// There is no series at this point, so step off it. Steps then grow with the distance.
-    fn singular(&mut self, value: f64, now: f64) -> Curve {
-        self.reach = self.reach.min((16.0 * least_step(now)).max(FIRST_STEP));
-        Curve::line(value, 0.0)
-    }
-
-    fn stop_at_root(&mut self, positive: &Curve) {
-        if self.precise {
-            self.reach = self.reach.min(roots::first_touch(*positive, NOISE * positive.c[0], self.span()));
+    fn power(&mut self, base: Node, exponent: f64, value: f64) -> Node {
+        let tape = &mut self.tape;
+        if exponent == 0.0 {
+            tape.known(&Curve::line(value, 0.0))
+        } else if exponent.fract() == 0.0 && (1.0..=64.0).contains(&exponent) {
+            (1..exponent as u32).fold(base, |product, _| {
+                tape.step(Step::Product(product, base), tape.value(product) * tape.value(base))
+            })
+        } else if value == 0.0 || tape.value(base) == 0.0 {
+            tape.step(Step::Singular(base), value)
+        } else {
+            tape.step(Step::Power(base, exponent), value)
         }
     }
 
-    /// The sign of the curve at `address` just after now, and how long it lasts.
-    pub fn sign(&mut self, memory: &Memory, address: usize, noise: f64) -> (i64, f64) {
-        let curve = Curve::read(memory, address);
-        let span = self.span();
-        if curve.c[0].abs() <= noise
-            && let Some(solver) = &mut self.solver
-        {
-            // Every pass must reach the same sign, so the span, which only the last one knows, is left out.
-            let (sign, lasts) = roots::sign_after(&curve, noise, f64::INFINITY);
-            return (solver.steady(address, sign), lasts);
+    /// The series of a view, outside a group of flows.
+    fn work_out(&mut self, view: View, now: f64) -> Curve {
+        if !self.tape.steps.is_empty() {
+            self.tape.expand();
+            self.bound_steps(now);
         }
-        if !self.precise {
-            return (curve.c[0].signum() as i64, f64::INFINITY);
+        self.tape.seen(view)
+    }
+
+    /// The sign of a series just after now, and how long it lasts.
+    pub fn sign(&mut self, view: View, noise: f64, now: f64) -> (i64, f64) {
+        if self.solving {
+            return (self.group.assume(view, noise), f64::INFINITY);
         }
-        let (sign, lasts) = roots::sign_after(&curve, noise, span);
+        let curve = self.work_out(view, now);
+        let (sign, lasts) = roots::sign_after(&curve, noise, self.span());
         // An approximate root could lie past the true one. Stop just short, where a new series is exact.
-        let approximate = self.solver.is_none() && lasts > self.reach / 128.0;
-        (sign, if approximate { lasts * (1.0 - 1.0 / 1024.0) } else { lasts })
+        (sign, if lasts > self.reach / 128.0 { lasts * (1.0 - 1.0 / 1024.0) } else { lasts })
     }
 
-    /// The delay after which the integral of `rate` reaches `budget`, if that is within the span.
-    pub fn hazard(&mut self, rate: &Curve, budget: f64) -> f64 {
-        let left = rate.scaled(-1.0, -rate.c[0]).integral(budget, TERMS);
-        self.bound_integral(&[(rate, &Curve::line(1.0, 0.0), 1.0)], &left.scaled(1.0, 1.0));
+    /// The delay after which the integral of a rate reaches `budget`, if that is within the span.
+    pub fn hazard(&mut self, rate: View, budget: f64, now: f64) -> f64 {
+        let rate = self.work_out(rate, now);
+        let left = rate.scaled(-1.0, -rate.c[0]).integral(budget);
+        self.bound_last_term(rate.c[TERMS - 1], &left.scaled(1.0, 1.0));
         roots::first_touch(left, NOISE * budget, self.span())
     }
 }

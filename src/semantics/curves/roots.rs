@@ -3,49 +3,73 @@
 use super::polynomial::Curve;
 
 /// Stopping short is safe: the caller looks again from there.
-const MAX_ADVANCES: usize = 200;
+const MAX_ROUNDS: usize = 100;
+/// The advances that share one bound on the curvature, before a tighter one is worked out.
+const ADVANCES: usize = 6;
+
+/// How far a curve with this value and slope stays positive, if it bends down by at most `pull` times the square.
+#[inline]
+fn safe_advance(value: f64, slope: f64, pull: f64) -> f64 {
+    let root = match (slope * slope + 4.0 * pull * value).sqrt() {
+        root @ 1e-150..1e150 => root,
+        _ => slope.hypot(2.0 * pull.sqrt() * value.sqrt()),
+    };
+    match slope < 0.0 {
+        true => 2.0 * value / (root - slope),
+        false if pull > 0.0 => (slope + root) / (2.0 * pull),
+        false => f64::INFINITY,
+    }
+}
 
 /// The first delay up to `span` at which `curve`, which starts positive, reaches zero or turns within `noise` of it.
 ///
 /// Each advance goes only as far as a parabola that lies below the curve stays positive, so no root is stepped over.
 pub fn first_touch(mut curve: Curve, noise: f64, span: f64) -> f64 {
-    let mut delay = 0.0;
+    let mut start = 0.0;
     let mut trusted = if span.is_finite() || curve.len <= 3 { span } else { 1.0 };
-    for _ in 0..MAX_ADVANCES {
-        let [value, slope, bend, ..] = curve.c;
-        if value <= noise && (delay > 0.0 || value <= 0.0) {
+    for _ in 0..MAX_ROUNDS {
+        let [mut value, mut slope, bend, ..] = curve.c;
+        if value <= noise && (start > 0.0 || value <= 0.0) {
             let to_vertex = if bend > 0.0 { -slope / (2.0 * bend) } else { f64::INFINITY };
-            return delay + if slope < 0.0 { (value / -slope).min(to_vertex) } else { 0.0 };
+            return start + if slope < 0.0 { (value / -slope).min(to_vertex) } else { 0.0 };
         }
         if curve.terms().iter().all(|&coefficient| coefficient >= 0.0) {
             return f64::INFINITY;
         }
-        let higher = curve.c[3..curve.len.max(3)].iter().rev().fold(0.0, |sum, &c| (sum + (-c).max(0.0)) * trusted);
-        let pull = (higher - bend).max(0.0);
-        let root = slope.hypot(2.0 * (pull * value).sqrt());
-        let safe = match slope < 0.0 {
-            true => 2.0 * value / (root - slope),
-            false if pull > 0.0 => (slope + root) / (2.0 * pull),
-            false => f64::INFINITY,
-        };
-        let step = safe.min(trusted);
-        if delay + step >= span {
-            return if safe > trusted || delay + safe > span { f64::INFINITY } else { span };
+        let downward = |k: usize| (-curve.c[k]).max(0.0) * (k * (k - 1) / 2) as f64;
+        let pull = ((3..curve.len).rfold(0.0, |sum, k| (sum + downward(k)) * trusted) - bend).max(0.0);
+        let mut delay = 0.0;
+        for _ in 0..ADVANCES {
+            let safe = delay + safe_advance(value, slope, pull);
+            delay = safe.min(trusted);
+            if start + delay >= span {
+                return if safe > trusted || start + safe > span { f64::INFINITY } else { span };
+            }
+            (value, slope, _) = curve.probe(delay);
+            if slope < 0.0 && value.abs() < -slope * delay * 1e-10 {
+                return start + (delay + value / -slope);
+            } else if value <= noise || safe > trusted {
+                break;
+            }
         }
-        if delay + step == delay {
-            return delay;
+        if start + delay == start {
+            break;
         }
-        delay += step;
-        curve = curve.shifted(step);
-        trusted = if curve.len <= 3 { span - delay } else { (4.0 * step).min(span - delay) };
+        (start, curve) = (start + delay, curve.shifted(delay));
+        trusted = if curve.len <= 3 { span - start } else { (4.0 * delay).min(span - start) };
     }
-    delay
+    start
+}
+
+/// Whether a difference is more than rounding.
+pub fn is_apart(value: f64, noise: f64) -> bool {
+    value.abs() > noise || value.is_infinite()
 }
 
 /// The sign of `curve` just after now, and how long it lasts. Within `noise` of zero, the curve counts as zero now.
 pub fn sign_after(curve: &Curve, noise: f64, span: f64) -> (i64, f64) {
     let value = curve.c[0];
-    if value.abs() > noise || value.is_infinite() {
+    if is_apart(value, noise) {
         let sign = value.signum();
         let lasts =
             if value.is_finite() { first_touch(curve.scaled(sign, value.abs()), noise, span) } else { f64::INFINITY };
@@ -55,7 +79,7 @@ pub fn sign_after(curve: &Curve, noise: f64, span: f64) -> (i64, f64) {
     if noise == 0.0 {
         let sign = curve.c[lead].signum();
         let reduced = std::array::from_fn(|k| curve.c.get(k + lead).map_or(0.0, |c| sign * c));
-        return (sign as i64, first_touch(Curve::trimmed(reduced, curve.len - lead), 0.0, span));
+        return (sign as i64, first_touch(Curve::new(reduced), 0.0, span));
     }
     // At a tangent the slope is rounding error, so the side on which the curve leaves the noise decides.
     let [down, up] = [1.0, -1.0].map(|sign| first_touch(curve.scaled(sign, 3.0 * noise), noise / 8.0, span));
@@ -73,10 +97,14 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::semantics::curves::polynomial::TERMS;
 
     fn with_roots(roots: &[f64]) -> Curve {
-        roots.iter().fold(Curve::line(1.0, 0.0), |product, root| product.times(&Curve::line(1.0, -1.0 / root), TERMS))
+        let times = |product: Curve, root: &f64| {
+            Curve::new(std::array::from_fn(|k| {
+                product.c[k] - k.checked_sub(1).map_or(0.0, |lower| product.c[lower] / root)
+            }))
+        };
+        roots.iter().fold(Curve::line(1.0, 0.0), times)
     }
 
     #[test]

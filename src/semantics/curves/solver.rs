@@ -1,129 +1,136 @@
-//! Solves a group of flows by Picard iteration: each pass over their derivatives yields one more coefficient.
+//! Solves a group of flows: the variables' series and their derivatives' are worked out together.
 
 use super::polynomial::{Curve, TERMS};
-use super::{Expansion, least_step, variable};
+use super::tape::View;
+use super::{Expansion, least_step, roots, store, value_now, variable};
 use crate::exec::Memory;
 use crate::semantics::plan::{NOISE, word};
 
 /// Below this, the higher terms of a series underflow.
 const VANISHED: f64 = 1e-280;
 /// After this many passes, a switch that is still flipping is held on its surface.
-const PATIENCE: usize = 3 * TERMS;
+const PATIENCE: usize = 8;
+const MAX_PASSES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     Solved,
+    /// A switch went another way than was assumed, so the derivatives must be evaluated again.
     Unsolved,
     /// A switch sends the flow back and forth across its own surface.
     Chatters,
     Unbounded,
 }
 
+/// The variables are the first nodes of the tape.
 #[derive(Default)]
-pub struct Solver {
-    variables: Vec<usize>,
+pub struct Group {
+    addresses: Vec<usize>,
+    pub sizes: Vec<f64>,
+    /// The comparisons that this pass met, each with its noise.
+    switches: Vec<(View, f64)>,
+    /// For those whose sides are equal now, the side that each is taken to move to.
+    assumed: Vec<i64>,
+    next_assumed: usize,
     passes: usize,
-    changed: bool,
-    unbounded: bool,
-    /// The comparisons whose sides are equal now, in the order met, with the last side that each moved to.
-    switches: Vec<(usize, i64)>,
-    next_switch: usize,
 }
 
-impl Solver {
-    /// The sign to use for the comparison at `site`.
-    ///
-    /// Under `x' = if x <= 10 { 1 } else { 0 }` at 10, the first branch pushes `x` into the second, which holds it at
-    /// 10, where the first applies. Keeping the side that it was pushed to gives the solution that rests there.
-    pub fn steady(&mut self, site: usize, sign: i64) -> i64 {
-        let index = self.next_switch;
-        self.next_switch += 1;
-        if self.switches.get(index).is_none_or(|&(known, _)| known != site) {
-            self.switches.truncate(index);
-            self.switches.push((site, 0));
+impl Group {
+    /// The sign of a comparison. Where only the solution can tell, it is a guess that the pass then tests.
+    pub fn assume(&mut self, view: View, noise: f64) -> i64 {
+        self.switches.push((view, noise));
+        if roots::is_apart(view.value, noise) {
+            return view.value.signum() as i64;
         }
-        let side = &mut self.switches[index].1;
-        if sign != 0 {
-            *side = sign;
-        }
-        if self.passes >= PATIENCE { *side } else { sign }
+        self.next_assumed += 1;
+        self.assumed.resize(self.assumed.len().max(self.next_assumed), 0);
+        self.assumed[self.next_assumed - 1]
     }
 }
 
 /// Whether a value grows faster than exponentially, and so fast that time can hardly resolve it any more.
 fn nears_pole(curve: &Curve, now: f64) -> bool {
     let [value, slope, bend, ..] = curve.c;
-    let doubling = value / slope;
-    doubling > 0.0 && doubling < 1024.0 * least_step(now) && doubling * bend / slope > 0.501
+    value.abs() < slope.abs() * 1024.0 * least_step(now) && value / slope > 0.0 && value / slope * bend / slope > 0.501
 }
 
 impl Expansion {
     pub fn begin_flows(&mut self) {
         self.begin_watch();
-        (self.terms, self.precise) = (1, false);
-        let solver = self.solver.insert(self.idle_solver.take().unwrap_or_default());
-        solver.variables.clear();
-        solver.switches.clear();
-        (solver.passes, solver.next_switch, solver.changed, solver.unbounded) = (0, 0, false, false);
-    }
-
-    fn solver(&mut self) -> &mut Solver {
-        self.solver.as_mut().expect("flows are solved after `begin_flows`")
+        self.solving = true;
+        let group = &mut self.group;
+        group.addresses.clear();
+        group.sizes.clear();
+        group.switches.clear();
+        group.assumed.clear();
+        (group.next_assumed, group.passes) = (0, 0);
     }
 
     pub fn enlist(&mut self, memory: &mut Memory, address: usize) {
-        let start = Curve::read(memory, address + variable::CURVE).c[0];
-        let (value, size) = self.load(memory, 0, address);
+        let (start, (value, size)) = (memory.real(address + variable::CURVE + 1), value_now(memory, address));
         // What is left of a value that ran down to zero is error.
         let spent = value.abs() <= (NOISE * size).max(self.tolerance * start.abs()).max(VANISHED) && value.is_finite();
-        Self::set(memory, address, if spent { 0.0 } else { value });
-        self.solver().variables.push(address);
+        let node = self.tape.known(&Curve::line(if spent { 0.0 } else { value }, 0.0));
+        memory.set_link(address + variable::NODE, node + 1);
+        self.group.addresses.push(address);
+        self.group.sizes.push(if spent { 0.0 } else { size });
     }
 
-    /// Gives the variable the integral of `derivative`, which holds for `lasts`.
-    pub fn integrate(&mut self, memory: &mut Memory, address: usize, derivative: &Curve, lasts: f64) {
-        let old = Curve::read(memory, address + variable::CURVE);
-        let new = derivative.integral(old.c[0], (self.terms + 1).min(TERMS));
-        new.write(memory, address + variable::CURVE);
-        let precise = self.precise;
-        let solver = self.solver();
-        solver.changed |= new != old;
-        solver.unbounded |=
-            !new.c.iter().sum::<f64>().is_finite() || (precise && nears_pole(&new, memory.real(word::NOW)));
-        if precise {
-            self.reach = self.reach.min(lasts);
-            let mut remainder = [0.0; 2 * TERMS];
-            remainder[TERMS] = derivative.c[TERMS - 1].abs() / TERMS as f64;
+    /// Gives the next variable, in the order of enlisting, a derivative that holds for `lasts`.
+    #[inline]
+    pub fn integrate(&mut self, derivative: View, lasts: f64) {
+        self.tape.integrals.push((self.tape.integrals.len(), derivative));
+        self.reach = self.reach.min(lasts);
+    }
+
+    pub fn end_pass(&mut self, now: f64) -> Progress {
+        self.tape.expand();
+        for index in 0..self.tape.integrals.len() {
+            let (curve, derivative) = (self.tape.curve(index), self.tape.integrals[index].1);
+            let last = derivative.scale * self.tape.series[derivative.node][TERMS - 1];
+            if !(last + curve.c[0] + curve.c[1] + curve.c[TERMS - 1]).is_finite() || nears_pole(&curve, now) {
+                return Progress::Unbounded;
+            }
             // Measured against the change, not the value, so that an equilibrium is approached and never crossed.
-            self.bound(&remainder, &new.scaled(1.0, new.c[0] * (f64::EPSILON / 16.0 / self.tolerance)));
+            self.bound_last_term(last, &curve.scaled(1.0, curve.c[0] * (f64::EPSILON / 16.0 / self.tolerance)));
         }
-    }
-
-    pub fn end_pass(&mut self) -> Progress {
-        let (precise, terms) = (self.precise, self.terms);
-        let solver = self.solver();
-        let changed = std::mem::take(&mut solver.changed);
-        solver.next_switch = 0;
-        solver.passes += 1;
-        if solver.unbounded {
-            return Progress::Unbounded;
-        } else if precise && !changed {
+        self.bound_steps(now);
+        if self.switches_hold() {
             return Progress::Solved;
-        } else if solver.passes > 2 * PATIENCE {
-            return Progress::Chatters;
         }
-        self.precise = !changed || terms >= TERMS - 1;
-        self.terms = if self.precise { TERMS } else { terms + 1 };
-        (self.reach, self.inputs) = (f64::INFINITY, f64::INFINITY);
-        Progress::Unsolved
+        self.tape.series.truncate(self.group.addresses.len());
+        self.tape.integrals.clear();
+        self.group.switches.clear();
+        (self.group.next_assumed, self.reach, self.inputs) = (0, f64::INFINITY, f64::INFINITY);
+        self.group.passes += 1;
+        if self.group.passes < MAX_PASSES { Progress::Unsolved } else { Progress::Chatters }
     }
 
-    /// Stamps the group's variables with their expiry, and gives the delay to the next step.
+    /// Tests the guesses against the solution, and shortens the reach to the next switch.
+    ///
+    /// Under `x' = if x <= 10 { 1 } else { 0 }` at 10, the first branch pushes `x` into the second, which holds it at
+    /// 10, where the first applies. Keeping the side that it was pushed to gives the solution that rests there.
+    fn switches_hold(&mut self) -> bool {
+        let (span, patient, mut hold) = (self.span(), self.group.passes < PATIENCE, true);
+        let mut assumed = self.group.assumed.iter_mut();
+        for &(view, noise) in &self.group.switches {
+            let (sign, lasts) = roots::sign_after(&self.tape.seen(view), noise, span);
+            self.reach = self.reach.min(lasts);
+            if !roots::is_apart(view.value, noise)
+                && let Some(guess) = assumed.next().filter(|guess| **guess != sign && (patient || sign != 0))
+            {
+                (*guess, hold) = (sign, false);
+            }
+        }
+        hold
+    }
+
+    /// Stores the solution, and gives the delay to the next step.
     pub fn end_flows(&mut self, memory: &mut Memory) -> f64 {
         let now = memory.real(word::NOW);
         let (expiry, delay) = (now + self.span().max(least_step(now)), self.end_watch(now));
-        for &address in &self.solver().variables {
-            memory.set_real(address + variable::EXPIRY, expiry);
+        for (node, &address) in self.group.addresses.iter().enumerate() {
+            store(memory, address, &self.tape.curve(node), expiry);
         }
         self.begin_watch();
         delay

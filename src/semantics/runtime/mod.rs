@@ -17,7 +17,7 @@ pub use agenda::Agenda;
 pub use precise::SUM_WORDS;
 pub use world::World;
 
-use super::curves::{Curve, Expansion};
+use super::curves::{self, Curve, Expansion, View};
 use super::fault::{Halt, Limits};
 use super::operation::{BAD_INT, Op};
 use super::plan::{Plan, word};
@@ -97,7 +97,10 @@ impl Runtime {
 
     fn reset(&mut self, memory: &mut Memory, seed: u64, trace: u64) {
         memory.resize(self.plan.static_words);
+        // The count of passes runs on, since scratch space remembers it.
+        let pass = memory[word::PASS];
         memory[..self.plan.state_words].fill(0);
+        memory[word::PASS] = pass;
         memory[word::FUEL] = TANK as u64;
         memory.set_real(word::CROSSED, -1.0);
         self.chooser = Chooser::new(seed, trace);
@@ -111,7 +114,12 @@ impl Runtime {
     }
 
     fn bytes(&self, words: usize) -> usize {
-        8 * words + self.schedule.bytes() + self.post.bytes() + size_of_val(&self.stack[..]) + self.observer_bytes
+        8 * words
+            + self.schedule.bytes()
+            + self.post.bytes()
+            + size_of_val(&self.stack[..])
+            + self.expansion.bytes()
+            + self.observer_bytes
     }
 
     fn check_memory(&self, words: usize) -> Result<(), Halt> {
@@ -155,7 +163,7 @@ impl Runtime {
 
     #[inline(always)]
     fn real_operation(&mut self, memory: &mut Memory, op: Op, arguments: [u64; 4]) -> f64 {
-        let [a, b, ..] = arguments.map(|word| word as usize);
+        let a = arguments[0] as usize;
         let [x, y, ..] = arguments.map(f64::from_bits);
         match op {
             Op::StandardNormal => self.chooser.standard_normal(),
@@ -168,31 +176,27 @@ impl Runtime {
             Op::Remainder => x.rem_euclid(y),
             Op::EndWatch => self.expansion.end_watch(memory.real(word::NOW)),
             Op::EndFlows => self.expansion.end_flows(memory),
-            Op::Hazard => self.expansion.hazard(&Curve::read(memory, a), self.chooser.unit_exponential()),
+            Op::Hazard => {
+                self.expansion.hazard(view(arguments), self.chooser.unit_exponential(), memory.real(word::NOW))
+            }
+            Op::CurveValue => {
+                let (value, size) = curves::value_now(memory, a);
+                memory.fixed()[word::EXTRA] = size.to_bits();
+                value
+            }
             Op::CurveLoad => {
-                let (value, size) = self.expansion.load(memory, a, b);
-                memory.set_real(word::EXTRA, size);
+                let (node, value, size) = self.expansion.load(memory, a);
+                memory.fixed()[word::EXTRA..][..2].copy_from_slice(&[size.to_bits(), node as u64]);
                 value
             }
             law => self.chooser.draw_real(law, arguments),
         }
     }
+}
 
-    #[inline(always)]
-    fn curve_operation(&mut self, memory: &Memory, op: Op, arguments: [u64; 4]) -> Curve {
-        let curve = |index: usize| Curve::read(memory, arguments[index] as usize);
-        let [_, x, y, z] = arguments.map(f64::from_bits);
-        let now = memory.real(word::NOW);
-        match op {
-            Op::CurveFromLine => Curve::line(x, y),
-            Op::CurveAdd => curve(1).plus(z, &curve(2)),
-            Op::CurveScale => curve(1).scaled(y, z),
-            Op::CurveMultiply => self.expansion.multiply(&curve(1), &curve(2)),
-            Op::CurveDivide => self.expansion.divide(&curve(1), &curve(2)),
-            Op::CurvePower => self.expansion.power(&curve(1), z, y, now),
-            _ => self.expansion.function(Op::from_code(arguments[3] as u8).unwrap_or(op), &curve(1), y, now),
-        }
-    }
+#[inline(always)]
+fn view([node, scale, value, _]: [u64; 4]) -> View {
+    View { node: node as usize, scale: f64::from_bits(scale), value: f64::from_bits(value) }
 }
 
 impl Host for Runtime {
@@ -265,7 +269,7 @@ impl Host for Runtime {
             }
 
             Op::BeginWatch => self.expansion.begin_watch(),
-            Op::CurveSet => Expansion::set(memory, a, real(1)),
+            Op::CurveSet => curves::store(memory, a, &Curve::line(real(1), 0.0), f64::INFINITY),
             Op::CurveFromLine
             | Op::CurveAdd
             | Op::CurveScale
@@ -273,20 +277,19 @@ impl Host for Runtime {
             | Op::CurveDivide
             | Op::CurveFunction
             | Op::CurvePower => {
-                self.curve_operation(memory, op, arguments).write(memory, a);
+                return self.expansion.record(op, arguments) as u64;
             }
             Op::CurveSign => {
-                let (sign, lasts) = self.expansion.sign(memory, a, real(1));
+                let (sign, lasts) = self.expansion.sign(view(arguments), real(3), memory.real(word::NOW));
                 memory.set_real(word::EXTRA, lasts);
                 return sign as u64;
             }
+            Op::BeginTerm => self.expansion.begin_term(),
+            Op::EndTerm => return self.expansion.end_term(memory, a, b, c, d != 0).into(),
             Op::BeginFlows => self.expansion.begin_flows(),
             Op::Enlist => self.expansion.enlist(memory, a),
-            Op::Integrate => {
-                let derivative = Curve::read(memory, b);
-                self.expansion.integrate(memory, a, &derivative, real(2));
-            }
-            Op::EndPass => return self.expansion.end_pass() as u64,
+            Op::Integrate => self.expansion.integrate(view(arguments), real(3)),
+            Op::EndPass => return self.expansion.end_pass(memory.real(word::NOW)) as u64,
             _ => return self.real_operation(memory, op, arguments).to_bits(),
         }
         0

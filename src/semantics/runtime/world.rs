@@ -217,6 +217,9 @@ impl<'a> World<'a> {
                 if slot.purpose == Purpose::Listener {
                     let message = host.take(memory, slot.channel as usize, slot.entity as usize);
                     memory.set_link(word::MESSAGE, message);
+                } else {
+                    // The order of the other candidates must not depend on whether this one had to queue with them.
+                    host.schedule.cancel(index);
                 }
                 self.fire(slot)
             }
@@ -229,7 +232,10 @@ impl<'a> World<'a> {
         let mut instant = Instant { time: next, error: 0.0 };
         let end = instant.end();
         self.due.clear();
-        schedule.agenda.collect_due(end, &mut self.due);
+        match schedule.agenda.earliest() {
+            (due, index) if due <= end && schedule.agenda.earliest_besides(index) > end => self.due.push(index),
+            _ => schedule.agenda.collect_due(end, &mut self.due),
+        }
         let earliest = |wanted: fn(Purpose) -> bool| {
             let due = self.due.iter().filter(|&&index| wanted(schedule.slots[index].purpose));
             due.map(|&index| (schedule.due(index), index)).reduce(|a, b| if b.0 < a.0 { b } else { a })
@@ -269,7 +275,12 @@ impl<'a> World<'a> {
         self.place += 1;
         (self.last.function, self.last.entity) = (slot.function, slot.entity);
         self.call(slot.function, slot.entity.into())?;
-        if self.plan.every_state_shows { self.deliver() } else { self.settle() }
+        // Unless something would notice, what the event sent is left for the next step, which may hand it straight over.
+        if self.machine.memory.fixed()[word::PENDING] == 0 && !self.plan.every_state_shows {
+            return Ok(());
+        }
+        let Runtime { schedule, post, .. } = &self.machine.host;
+        if post.transit.next().time <= schedule.now.end() { self.deliver() } else { self.settle() }
     }
 
     /// Lets the messages of this instant arrive, in the order of their sending, and brings the state up to date.

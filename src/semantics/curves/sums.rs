@@ -1,0 +1,69 @@
+//! Sums of curves, kept up to date by differences.
+
+use super::polynomial::Curve;
+use super::tape::View;
+use super::{Expansion, store, stored};
+use crate::exec::Memory;
+use crate::semantics::plan::word;
+
+/// A total is a variable, followed by what tells when rounding may have spoiled it. All zeros are an empty total.
+pub mod total {
+    use crate::semantics::curves::variable;
+
+    /// The reciprocal of the shortest span of a term since it was added up.
+    pub const PACE: usize = variable::WORDS;
+    /// When it was added up.
+    pub const SINCE: usize = PACE + 1;
+    /// The greatest value that has passed through it.
+    pub const PEAK: usize = PACE + 2;
+    /// How many more replacements it can take.
+    pub const CREDIT: usize = PACE + 3;
+    pub const WORDS: usize = PACE + 4;
+}
+
+/// Rounding in the high powers grows as a total is shifted along. Over this many spans it stays negligible.
+const MAX_SPANS: f64 = 8.0;
+/// A total this much smaller than what has passed through it has lost too many digits.
+const MAX_CANCELLATION: f64 = 256.0;
+const CREDIT_PER_TERM: u64 = 4;
+
+impl Expansion {
+    /// Starts the evaluation of a term, which may be in the midst of another evaluation.
+    pub fn begin_term(&mut self) {
+        self.before_term = (self.tape.series.len(), std::mem::replace(&mut self.inputs, f64::INFINITY));
+    }
+
+    /// Ends that evaluation, and puts its result in the place of the term kept at `home`, or with `fresh` adds it.
+    /// Gives whether the total can still be trusted.
+    pub fn end_term(&mut self, memory: &mut Memory, address: usize, home: usize, node: usize, fresh: bool) -> bool {
+        let now = memory.real(word::NOW);
+        let new = self.work_out(View { node, scale: 1.0, value: self.tape.value(node) }, now);
+        let span = std::mem::replace(&mut self.inputs, self.before_term.1);
+        self.tape.series.truncate(self.before_term.0);
+        let [old, sum] =
+            [home, address].map(|address| stored(memory, address)).map(|(curve, elapsed)| curve.shifted(elapsed));
+        let old = if fresh { Curve::default() } else { old };
+        let sum = Curve::new(std::array::from_fn(|k| sum.c[k] + (new.c[k] - old.c[k])));
+        store(memory, home, &new, now + span);
+        // The newest term will be replaced by its expiry at the latest, and the total's readers will hear of that.
+        store(memory, address, &sum, now + span);
+
+        let pace = memory.real(address + total::PACE).max(1.0 / span);
+        let peak = memory.real(address + total::PEAK).max(sum.c[0].abs()).max(new.c[0].abs());
+        memory.set_real(address + total::PACE, pace);
+        memory.set_real(address + total::PEAK, peak);
+        if fresh {
+            memory.set_real(address + total::SINCE, now);
+            memory[address + total::CREDIT] += CREDIT_PER_TERM;
+            return true;
+        }
+        let credit = memory[address + total::CREDIT];
+        memory[address + total::CREDIT] = credit.saturating_sub(1);
+        // A total whose last moving term has stopped would go on drifting by the rounding that this left.
+        let stilled = (1..old.len).any(|k| sum.c[k].abs() * 1e9 < old.c[k].abs());
+        credit > 0
+            && !stilled
+            && pace * (now - memory.real(address + total::SINCE)) <= MAX_SPANS
+            && peak <= MAX_CANCELLATION * sum.c[0].abs()
+    }
+}
