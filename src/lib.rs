@@ -43,8 +43,6 @@ mod syntax;
 
 pub use exec::Backend;
 pub use front::Scenario;
-pub use run::{
-    Error, ErrorKind, Failure, Input, Model, Options, Progress, PropertyResult, Report, StopReason, Stopped,
-};
+pub use run::*;
 pub use semantics::Limits;
 pub use stats::{IntervalKind, Method, Precision, Verdict};

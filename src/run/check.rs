@@ -85,7 +85,7 @@ impl Rules {
                 upper: answer.upper,
                 verdict: answer.verdict,
                 samples: counts.samples,
-                successes: counts.successes,
+                successes: Some(counts.successes),
                 interval: answer.interval,
                 complete: entry.rule.is_stopped(),
                 first_failure: entry.first_failure,

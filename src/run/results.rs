@@ -1,6 +1,6 @@
 //! What a check found.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::stats::{IntervalKind, Method, Verdict};
 
@@ -32,18 +32,20 @@ pub struct PropertyResult {
     pub property: String,
     /// Its text.
     pub formula: String,
-    /// The probability that a trace satisfies the formula. Absent if no trace was judged.
+    /// The probability that a trace satisfies the formula, or a measure's mean or quantile. Absent if no trace was judged.
     pub estimate: Option<f64>,
-    /// The low end of the interval.
+    /// The low end of the interval. A measure's can be infinite, which JSON writes as null.
+    #[serde(deserialize_with = "low_end")]
     pub lower: f64,
     /// The high end of the interval.
+    #[serde(deserialize_with = "high_end")]
     pub upper: f64,
     /// Present for a requirement.
     pub verdict: Option<Verdict>,
     /// The traces that count toward this property.
     pub samples: u64,
-    /// Those that satisfied the formula.
-    pub successes: u64,
+    /// Those that satisfied the formula. Absent for a measure.
+    pub successes: Option<u64>,
     /// What the interval promises.
     pub interval: IntervalKind,
     /// Whether the stopping rule came to its end.
@@ -52,6 +54,14 @@ pub struct PropertyResult {
     pub first_failure: Option<Failure>,
     /// What else a reader should know.
     pub note: Option<String>,
+}
+
+fn low_end<'de, D: Deserializer<'de>>(json: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(json)?.unwrap_or(f64::NEG_INFINITY))
+}
+
+fn high_end<'de, D: Deserializer<'de>>(json: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(json)?.unwrap_or(f64::INFINITY))
 }
 
 /// A trace that counts against a property.

@@ -55,7 +55,7 @@ fn the_dead_and_the_read_do_not_count() {
         entity Cell { on c { die } }
         every 10_000 { for i in 0..10 { spawn Cell(); send c } }";
     let report = check(text, Limits { entities: 10, messages: 10, ..Limits::default() });
-    assert_eq!((report.stopped, report.results[0].successes), (None, 1000));
+    assert_eq!((report.stopped, report.results[0].successes), (None, Some(1000)));
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn the_dead_give_their_memory_back() {
         "entity Cell { var load = [0.0; 100]; after 1 { die } }; var last: Cell; every 1 { last = spawn Cell() }";
     let model = Input::text(text).formula("P=? [ G[2, 200_000] last.load[0] == 0 ]").compile().unwrap();
     let report = model.check(&Options { limits: Limits { memory: 32, ..Limits::default() }, ..sampling(1) }).unwrap();
-    assert_eq!((report.stopped, report.results[0].successes), (None, 1));
+    assert_eq!((report.stopped, report.results[0].successes), (None, Some(1)));
 }
 
 #[test]

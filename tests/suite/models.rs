@@ -42,8 +42,8 @@ impl Expectation {
 
     fn is_met_by(self, result: &PropertyResult) -> bool {
         match self {
-            Self::Always => result.successes == result.samples,
-            Self::Never => result.successes == 0,
+            Self::Always => result.successes == Some(result.samples),
+            Self::Never => result.successes == Some(0),
             Self::Probability(exact) => (result.lower..=result.upper).contains(&exact),
             Self::Verdict(verdict) => result.verdict == Some(verdict),
         }

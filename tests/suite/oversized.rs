@@ -42,7 +42,7 @@ fn deep(depth: usize) -> Vec<(&'static str, String)> {
 fn moderate_nesting_is_answered() {
     assert_none(deep(100).into_iter().filter_map(|(name, text)| {
         match Input::text(text).compile().and_then(|model| model.check(&sampling(1))) {
-            Ok(report) if report.results[0].successes == 1 => None,
+            Ok(report) if report.results[0].successes == Some(1) => None,
             other => Some(format!("{name}: {other:?}")),
         }
     }));
@@ -72,7 +72,7 @@ fn large_arrays_and_families_are_answered() {
         instance cell[i in 0..100_000] = Cell(i)
         property p = P=? [ sum(items) == 499_999_500_000 && cell[99_999].id == 99_999 && (F[1, 1] count(Cell) == 0) ]";
     let report = Input::text(text).compile().unwrap().check(&sampling(1)).unwrap();
-    assert_eq!(report.results[0].successes, 1);
+    assert_eq!(report.results[0].successes, Some(1));
 }
 
 #[test]
@@ -80,5 +80,5 @@ fn many_properties_are_each_answered() {
     let properties: String = (0..200).map(|i| format!("property p{i} = P=? [ F[0, 100.5] n >= {i} ]\n")).collect();
     let model = Input::text(format!("var n = 0; every 1 {{ n += 1 }}\n{properties}")).compile().unwrap();
     let successes: Vec<_> = model.check(&sampling(1)).unwrap().results.iter().map(|result| result.successes).collect();
-    assert_eq!(successes, (0..200).map(|i| u64::from(i <= 100)).collect::<Vec<_>>());
+    assert_eq!(successes, (0..200).map(|i| Some(u64::from(i <= 100))).collect::<Vec<_>>());
 }

@@ -69,7 +69,7 @@ fn a_run_is_the_sum_of_its_replayed_traces() {
     let replays: Vec<_> = (0..60).map(|i| untimed(&model, &Options { trace: Some(i), ..sampling(1) })).collect();
     for (index, result) in untimed(&model, &sampling(60)).results.iter().enumerate() {
         let alone = || replays.iter().map(|replay| &replay.results[index]);
-        assert_eq!(alone().map(|one| one.successes).sum::<u64>(), result.successes, "{}", result.property);
+        assert_eq!(alone().map(|one| one.successes).sum::<Option<u64>>(), result.successes, "{}", result.property);
         assert_eq!(alone().find_map(|one| one.first_failure), result.first_failure, "{}", result.property);
     }
 }
