@@ -9,6 +9,7 @@ mod counts;
 mod criteria;
 mod evidence;
 mod interval;
+mod paths;
 mod precision;
 mod rule;
 #[cfg(test)]
@@ -16,5 +17,6 @@ mod tests;
 
 pub use answer::{Answer, IntervalKind, Question, Verdict};
 pub use counts::Counts;
+pub use paths::expected_traces;
 pub use precision::{Method, Precision};
 pub use rule::Rule;

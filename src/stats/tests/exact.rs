@@ -1,18 +1,14 @@
 //! Coverage, error and cost, by summing over all sample paths.
 
-use cdflib::special::beta_log;
-
 use super::{assert_close, fixed, precision, relative, rows};
-use crate::stats::beta::{Chance, divergence};
-use crate::stats::counts::Region;
-use crate::stats::criteria::{self, Criterion};
-use crate::stats::{Answer, Counts, IntervalKind, Method, Precision, Question, Verdict, interval};
+use crate::stats::paths::{StoppingPoint, stopping_points};
+use crate::stats::{
+    Answer, Counts, IntervalKind, Method, Precision, Question, Verdict, criteria, expected_traces, interval,
+};
 
-/// A point at which a run can end.
+/// A point at which a run can end, with its answer.
 struct Ending {
-    counts: Counts,
-    /// The probability of ending here if p is the observed proportion.
-    peak_chance: f64,
+    point: StoppingPoint,
     answer: Answer,
 }
 
@@ -23,32 +19,27 @@ impl Endings {
     fn of(question: Question, precision: &Precision) -> Self {
         let criterion = criteria::select(question, precision).unwrap();
         let endings = stopping_points(&*criterion).into_iter();
-        let endings = endings.map(|(counts, share)| {
+        let endings = endings.map(|point| {
             let mut answer = Answer {
-                estimate: Some(counts.proportion()),
+                estimate: Some(point.counts.proportion()),
                 lower: 0.0,
                 upper: 1.0,
                 interval: IntervalKind::AnyTime,
                 verdict: None,
                 note: None,
             };
-            criterion.conclude(counts, &mut answer);
-            Ending { counts, peak_chance: share * peak_binomial_chance(counts), answer }
+            criterion.conclude(point.counts, &mut answer);
+            Ending { point, answer }
         });
         Self(endings.collect())
     }
 
     fn mean(&self, p: f64, value: impl Fn(&Ending) -> f64) -> f64 {
-        let weighted = self.0.iter().map(|ending| {
-            let (successes, failures) = ending.counts.outcomes();
-            let likelihood = (-divergence(successes, failures, Chance::new(p))).exp();
-            ending.peak_chance * likelihood * value(ending)
-        });
-        weighted.sum()
+        self.0.iter().map(|ending| ending.point.chance(p) * value(ending)).sum()
     }
 
     fn mean_samples(&self, p: f64) -> f64 {
-        self.mean(p, |ending| ending.counts.samples as f64)
+        self.mean(p, |ending| ending.point.counts.samples as f64)
     }
 
     fn chance(&self, p: f64, event: impl Fn(&Answer) -> bool) -> f64 {
@@ -69,57 +60,6 @@ impl Endings {
         let just_outside = self.0.iter().flat_map(|Ending { answer, .. }| [answer.lower - 1e-9, answer.upper + 1e-9]);
         just_outside.filter(|p| (0.0..=1.0).contains(p)).map(|p| self.coverage(p)).fold(1.0, f64::min)
     }
-}
-
-fn peak_binomial_chance(counts: Counts) -> f64 {
-    let (successes, failures) = counts.outcomes();
-    if successes == 0.0 || failures == 0.0 {
-        return 1.0;
-    }
-    let n = successes + failures;
-    let ln_paths = -(n + 1.0).ln() - beta_log(successes + 1.0, failures + 1.0);
-    (ln_paths + successes * (successes / n).ln() + failures * (failures / n).ln()).exp()
-}
-
-/// Each reachable stopping point, with the share of the paths to it that did not stop earlier.
-fn stopping_points(criterion: &dyn Criterion) -> Vec<(Counts, f64)> {
-    let mut points = Vec::new();
-    // For one number of successes, the share of paths still running, by number of failures.
-    let mut running = vec![1.0];
-    for successes in 0.. {
-        let (mut failures, mut share, mut unchecked_from) = (0, 0.0, 0);
-        while share > 0.0 || failures < running.len() {
-            if failures == running.len() {
-                running.push(0.0);
-            }
-            let (x, f) = (successes as f64, failures as f64);
-            share = if x + f == 0.0 { 1.0 } else { (running[failures] * x + share * f) / (x + f) };
-            if share > 0.0 && failures as u64 >= unchecked_from {
-                let counts = Counts::from_outcomes(successes, failures as u64);
-                let safe = safe_failures(criterion, counts);
-                unchecked_from = counts.failures() + safe + 1;
-                if safe == 0 && criterion.stops(counts) {
-                    points.push((counts, share));
-                    share = 0.0;
-                }
-            }
-            running[failures] = share;
-            failures += 1;
-        }
-        if running.iter().all(|&share| share == 0.0) {
-            break;
-        }
-    }
-    points
-}
-
-/// A number of further failures that cannot end the run.
-fn safe_failures(criterion: &dyn Criterion, first: Counts) -> u64 {
-    let is_safe = |&more: &u64| {
-        let last = Counts::from_outcomes(first.successes, first.failures() + more);
-        first.samples > 0 && !criterion.may_stop(Region { first, last })
-    };
-    [4, 32, 256].into_iter().take_while(is_safe).last().unwrap_or(0)
 }
 
 #[test]
@@ -231,5 +171,19 @@ fn the_relative_rule_stops_exactly_where_the_interval_is_narrow_enough() {
                 assert_eq!(criterion.stops(counts), narrow, "{counts:?} at {share}");
             }
         }
+    }
+}
+
+#[test]
+fn expected_traces_are_given_where_they_can_be_summed() {
+    let curve = expected_traces(&Precision::default(), &[1.0, 0.99, 0.9, 0.5, 0.0]).unwrap();
+    for (mean, expected) in curve.into_iter().zip([294.0, 625.0, 3656.0, 9916.0, 294.0]) {
+        assert_close(mean, expected, 0.5);
+    }
+    assert_eq!(expected_traces(&precision(Method::Okamoto, 0.01, 0.95), &[0.3]), Some(vec![18_445.0]));
+    assert_eq!(expected_traces(&fixed(7), &[0.3]), Some(vec![7.0]));
+    assert_eq!(expected_traces(&fixed(7), &[1.5]), None);
+    for precision in [relative(0.1), precision(Method::Sprt, 0.01, 0.95), precision(Method::Bayes, 0.001, 0.95)] {
+        assert_eq!(expected_traces(&precision, &[0.3]), None);
     }
 }
