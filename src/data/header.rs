@@ -46,18 +46,20 @@ pub fn locate<'a>(source: Source, top: &'a [Row], request: &Request) -> Result<L
     }
 
     let mut header = named_at.map(|at| &top[at]);
-    // A row of data with a damaged time must not pass for a title.
+    // A damaged row of data must not pass for a title, unless a header follows it.
     let mut damaged = None;
     for row in top[named_at.map_or(0, |at| at + 1)..].iter().filter(|row| !row.is_comment()) {
         let (time_cell, value_cell) = (row.cell(time), row.cell(value));
-        if is_data(time_cell) {
+        let has_time = is_data(time_cell);
+        if has_time && number::is_number(value_cell) {
             return Ok(Layout { time, value, header, first: damaged.unwrap_or(row) });
         }
         if named_at.is_some() && has_names(row) && columns_in(row).is_ok_and(|other| other != [time, value]) {
             let message = "this row has the requested names too, in other columns";
             return Err(source.problem(row.offset(), message, "give the columns by number, from 1"));
         }
-        if number::is_number(value_cell) || time_cell.starts_with(|c: char| c.is_ascii_digit()) && row.width() > 1 {
+        let begins_like_time = row.width() > 1 && time_cell.starts_with(|c: char| c.is_ascii_digit());
+        if has_time || begins_like_time || number::is_number(value_cell) {
             damaged = damaged.or(Some(row));
         } else if named_at.is_none() && !value_cell.is_empty() && !number::is_missing(value_cell) {
             (header, damaged) = (Some(row), None);

@@ -32,6 +32,8 @@ impl<'a> Table<'a> {
         let layout = header::locate(source, &top, request)?;
         let start = layout.first.offset();
         let width = layout.header.unwrap_or(layout.first).width();
+        // Files that were joined repeat the names and the units.
+        let headings: Vec<_> = top.iter().rev().filter(|row| row.offset() < start).take(2).collect();
         let usual_mark = number::shown_mark(top.iter().filter(|row| row.offset() >= start).flat_map(Row::cells))
             .or((source.delimiter == b',').then_some(Mark::Point));
         let column =
@@ -44,7 +46,7 @@ impl<'a> Table<'a> {
                 let message = "a quote that opens in this row takes in the rows below";
                 return Err(source.problem(row.offset(), message, "close or remove the quote"));
             }
-            let repeats_header = || layout.header.is_some_and(|header| header.cells().eq(row.cells()));
+            let repeats_header = || headings.iter().any(|heading| heading.cells().eq(row.cells()));
             if row.offset() < start || row.offset() > start && (row.is_comment() || repeats_header()) {
                 continue;
             }

@@ -15,7 +15,8 @@ use super::{Problem, number, quoted};
 type Instant = i128;
 
 const EPOCH: DateTime = civil::date(1970, 1, 1).at(0, 0, 0, 0);
-const SORT: &str = "sort the rows from the earliest to the latest, and give each time once";
+const SORT: &str =
+    "sort the rows from the earliest, and give each time once, with any date and its clock time in one cell";
 const NAME_ZONE: &str = "if the clocks changed here, name the file's zone, as in `zone: \"Europe/Berlin\"`";
 
 /// The model time of each row, strictly rising.
@@ -40,6 +41,7 @@ fn numeric(cells: &Cells, options: &Options) -> Result<Vec<f64>, Problem> {
         let hint = "remove `unit` if the numbers are model time; otherwise write them as dates or clock times";
         return Err(cells.problem(0, "is a plain number, which `unit` does not convert", hint));
     }
+    refuse_zone(cells, options)?;
     let present = |(row, time): (usize, Option<f64>)| {
         time.ok_or_else(|| cells.problem(row, "is missing", "fill it in, or remove the row"))
     };
@@ -53,6 +55,7 @@ fn stamped(cells: &Cells, options: &Options) -> Result<Vec<f64>, Problem> {
         return Err(cells.problem(0, "is a date or clock time, which needs a unit", hint));
     };
     if stamps[0].day.is_none() {
+        refuse_zone(cells, options)?;
         return Ok(since_first(&clocks_alone(&stamps), unit));
     }
     let orders = possible_orders(cells, &stamps, options.dates)?;
@@ -69,6 +72,13 @@ fn stamped(cells: &Cells, options: &Options) -> Result<Vec<f64>, Problem> {
     Err(cells.problem(row, &format!("may be on {}", readings.join(" or ")), format!("add {}", cures.join(" or "))))
 }
 
+fn refuse_zone(cells: &Cells, options: &Options) -> Result<(), Problem> {
+    match options.zone {
+        Some(_) => Err(cells.problem(0, "has no date, so `zone` cannot apply", "remove `zone`, or add the dates")),
+        None => Ok(()),
+    }
+}
+
 fn since_first(instants: &[Instant], unit: Nanos) -> Vec<f64> {
     // Whole seconds convert exactly, where centuries of nanoseconds would not.
     let seconds = |nanos: Instant| (nanos / SECOND as Instant) as f64 + (nanos % SECOND as Instant) as f64 / 1e9;
@@ -79,8 +89,8 @@ fn since_first(instants: &[Instant], unit: Nanos) -> Vec<f64> {
 fn stamps(cells: &Cells) -> Result<Vec<Stamp>, Problem> {
     let mut stamps: Vec<Stamp> = Vec::new();
     for (row, cell) in cells.iter().enumerate() {
-        let hint = "write it like 2024-01-31 18:45 or 18:45, or remove the row if it is not data";
-        let stamp = stamp::parse(cell).ok_or_else(|| cells.problem(row, "is not a valid date or clock time", hint))?;
+        let hint = "write all times as numbers, or all like 2024-01-31 18:45 or 18:45; remove rows that are not data";
+        let stamp = stamp::parse(cell).ok_or_else(|| cells.problem(row, "cannot be read", hint))?;
         if stamps.first().is_some_and(|first| first.day.is_some() != stamp.day.is_some()) {
             let complaint = format!("is of another kind than {} in the first row", quoted(cells.get(0)));
             return Err(cells.problem(row, &complaint, "give a date in every row or in none"));
@@ -95,14 +105,16 @@ fn stamps(cells: &Cells) -> Result<Vec<Stamp>, Problem> {
 
 /// Tells `04:00-05:00` the interval from the time with an offset: the ends of intervals move on with the rows.
 fn are_intervals(stamps: &[Stamp]) -> bool {
-    let moves_on = |pair: &&[Stamp]| match (pair[0].offset, pair[1].offset) {
-        (Some(end @ ..0), Some(next_end @ ..=0)) => end != next_end && pair[0].clock < -end && -end <= pair[1].clock,
-        _ => false,
-    };
-    let is_interval = |stamp: &Stamp| stamp.offset.is_some_and(|end| end <= 0);
-    let changes = stamps.windows(2).filter(|pair| pair[0].offset != pair[1].offset).count();
-    stamps.iter().all(is_interval)
-        && (stamps[0].day.is_none() || 2 * changes >= stamps.len() && stamps.windows(2).any(|pair| moves_on(&pair)))
+    if !stamps.iter().all(|stamp| stamp.offset.is_some_and(|offset| offset <= 0)) {
+        return false;
+    }
+    let end = |stamp: &Stamp| -stamp.offset.unwrap_or(0);
+    let changes = || stamps.windows(2).filter(|pair| end(&pair[0]) != end(&pair[1]));
+    let adjoins = |pair: &[Stamp]| end(&pair[0]) % DAY == pair[1].clock;
+    // Daylight saving only goes back and forth between two offsets.
+    let moves_on = |three: &[Stamp]| (0..3).all(|at| end(&three[at]) != end(&three[(at + 1) % 3]));
+    stamps[0].day.is_none()
+        || 2 * changes().count() >= stamps.len() && (changes().any(adjoins) || stamps.windows(3).any(moves_on))
 }
 
 /// A clock that falls by more than half a day has passed midnight. A smaller fall is a mistake.
