@@ -49,21 +49,28 @@ pub enum IntervalKind {
     AnyTime,
     /// Covers every true probability, given a number of traces fixed beforehand.
     ClopperPearson,
+    /// Rests on the central limit theorem, and can miss what no trace has shown.
+    Approximate,
+    /// A single point: nothing was random, so every trace gives this value.
+    Exact,
+    /// Covers the quantile of every distribution, whenever sampling stopped.
+    OrderStatistics,
 }
 
-/// What the traces say about a [`Question`].
+/// What the traces say about a [`Question`], a measure or a difference.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    /// The share of successes, or the posterior mean beside a credible interval. It always lies in
-    /// the interval. `None` with no samples.
+    /// The share of successes, or the posterior mean beside a credible interval, or the value of a
+    /// measure or difference. It always lies in the interval. `None` with no samples, or where a
+    /// measure has no value. Only a quantile can be infinite.
     pub estimate: Option<f64>,
-    /// The lower end of the interval.
+    /// The lower end of the interval; −∞ if it has none.
     pub lower: f64,
-    /// The upper end of the interval.
+    /// The upper end of the interval; ∞ if it has none.
     pub upper: f64,
     /// The guarantee that the interval carries.
     pub interval: IntervalKind,
-    /// `None` for [`Question::Estimate`].
+    /// `None` except for a requirement.
     pub verdict: Option<Verdict>,
     /// One short sentence for the user, such as why the verdict is undecided.
     pub note: Option<String>,

@@ -52,11 +52,11 @@ fn not_ruled_out(counts: Counts, too_low: impl Fn(f64) -> bool, too_high: impl F
     (edge(centre, 0.0, too_low), edge(centre, 1.0, too_high))
 }
 
-/// The value nearest `inside` that is ruled out, or `outside` if none is.
+/// The value nearest `inside` that is ruled out, or `outside` if none is. Neither may be negative.
 ///
 /// Bisects on bit patterns, which order as the floats do: 62 steps give full relative precision
 /// however small the value, and the result is rounded outwards.
-fn edge(inside: f64, outside: f64, ruled_out: impl Fn(f64) -> bool) -> f64 {
+pub(super) fn edge(inside: f64, outside: f64, ruled_out: impl Fn(f64) -> bool) -> f64 {
     let (mut inside, mut outside) = (inside.to_bits(), outside.to_bits());
     while inside.abs_diff(outside) > 1 {
         let middle = inside.midpoint(outside);

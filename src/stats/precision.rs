@@ -61,6 +61,9 @@ pub struct Precision {
     pub half_width: f64,
     /// The half-width as a share of the estimate. For estimates it replaces `half_width`.
     pub relative: Option<f64>,
+    /// The half-width of a measure's interval, in its own unit: `--half-width` where the user gave
+    /// it. With `relative` as well, meeting either suffices.
+    pub absolute: Option<f64>,
     /// The probability that an interval covers the true value.
     pub confidence: f64,
     /// A test errs with probability at most one over this.
@@ -77,6 +80,7 @@ impl Default for Precision {
             method: Method::default(),
             half_width: 0.01,
             relative: None,
+            absolute: None,
             confidence: 0.95,
             bayes_factor: 1000.0,
             prior: None,
@@ -99,8 +103,21 @@ impl Precision {
         self.check_combination()
     }
 
+    /// As [`validate`](Self::validate), and refuses a half-width that only a measure can have.
+    pub(super) fn validate_for_probabilities(&self) -> Result<(), String> {
+        self.validate()?;
+        self.check_half_width()
+    }
+
+    fn check_half_width(&self) -> Result<(), String> {
+        check_range("--half-width", self.half_width, NARROWEST..=0.5)
+    }
+
     fn check_ranges(&self) -> Result<(), String> {
-        check_range("--half-width", self.half_width, NARROWEST..=0.5)?;
+        match self.absolute {
+            Some(absolute) => check_range("--half-width", absolute, 1e-300..=1e300)?,
+            None => self.check_half_width()?,
+        }
         if let Some(relative) = self.relative {
             check_range("--relative", relative, NARROWEST..=1.0)?;
         }
@@ -132,7 +149,7 @@ impl Precision {
         let stopping_options = [
             ("--method", method != default.method),
             ("--relative", self.relative.is_some()),
-            ("--half-width", self.half_width != default.half_width),
+            ("--half-width", self.half_width != default.half_width || self.absolute.is_some()),
         ];
         match stopping_options.into_iter().find(|&(_, given)| given) {
             Some((option, _)) if self.samples.is_some() => {

@@ -33,7 +33,7 @@ impl Rule {
     /// A message for the user if `precision` is invalid, the bound is not a probability, or the
     /// method cannot answer this question.
     pub fn new(question: Question, precision: &Precision) -> Result<Rule, String> {
-        precision.validate()?;
+        precision.validate_for_probabilities()?;
         let criterion = criteria::select(question, precision)?;
         Ok(Rule {
             question,

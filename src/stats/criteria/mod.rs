@@ -90,7 +90,7 @@ fn default_estimate(precision: &Precision) -> Arc<dyn Criterion> {
 }
 
 /// `value` to three significant digits, for a note.
-fn rounded(value: f64) -> String {
+pub(super) fn rounded(value: f64) -> String {
     let value = format!("{value:.2e}").parse().unwrap_or(value);
     format!("{value:?}").trim_end_matches(".0").into()
 }
