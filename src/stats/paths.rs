@@ -7,14 +7,16 @@ use super::counts::Region;
 use super::criteria::{self, Criterion};
 use super::{Counts, Method, Precision, Question, Rule};
 
-/// The sum's cost grows as the square of the longest run, and is about a second at this length.
-const LONGEST_SUMMED: u64 = 24_000;
+/// The sum takes about a second when the longest run has this length.
+const LONGEST_SUMMED: u64 = 12_000;
+/// Where no stretch is safe, this many counts are checked one by one before trying again.
+const CHECKED_SINGLY: u64 = 16;
 
 /// The exact mean number of traces that the estimation rule of `precision` takes at each
 /// probability, for plots.
 ///
 /// `None` where there is no such curve (`sprt`, invalid arguments), or where it would take more
-/// than about a second (a relative width, or runs of more than 24,000 traces).
+/// than about a second (a relative width, or runs of more than 12,000 traces).
 pub fn expected_traces(precision: &Precision, probabilities: &[f64]) -> Option<Vec<f64>> {
     let at_even_odds = Rule::new(Question::Estimate, precision).ok()?.expected_samples();
     if precision.relative.is_some() || !probabilities.iter().all(|p| (0.0..=1.0).contains(p)) {
@@ -63,7 +65,7 @@ pub(super) fn stopping_points(criterion: &dyn Criterion) -> Vec<StoppingPoint> {
     // For one number of successes, the share of paths still running, by number of failures.
     let mut running = vec![1.0];
     for successes in 0.. {
-        let (mut failures, mut share, mut unchecked_from) = (0, 0.0, 0);
+        let (mut failures, mut share, mut unchecked_from, mut near_boundary) = (0, 0.0, 0, false);
         while share > 0.0 || failures < running.len() {
             if failures == running.len() {
                 running.push(0.0);
@@ -71,14 +73,15 @@ pub(super) fn stopping_points(criterion: &dyn Criterion) -> Vec<StoppingPoint> {
             let (x, f) = (successes as f64, failures as f64);
             // Dividing first keeps the division out of the chain from one share to the next.
             share = if x + f == 0.0 { 1.0 } else { running[failures] * (x / (x + f)) + share * (f / (x + f)) };
+            let counts = Counts::from_outcomes(successes, failures as u64);
             if share > 0.0 && failures as u64 >= unchecked_from {
-                let counts = Counts::from_outcomes(successes, failures as u64);
                 let safe = safe_failures(criterion, counts);
-                unchecked_from = counts.failures() + safe + 1;
-                if safe == 0 && criterion.stops(counts) {
-                    points.push(StoppingPoint { counts, peak_chance: share * peak_binomial_chance(counts) });
-                    share = 0.0;
-                }
+                near_boundary = safe == 0;
+                unchecked_from = counts.failures() + if near_boundary { CHECKED_SINGLY } else { safe + 1 };
+            }
+            if share > 0.0 && near_boundary && criterion.stops(counts) {
+                points.push(StoppingPoint { counts, peak_chance: share * peak_binomial_chance(counts) });
+                share = 0.0;
             }
             running[failures] = share;
             failures += 1;

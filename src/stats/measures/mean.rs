@@ -2,7 +2,7 @@
 
 use super::moments::{Moments, Summary};
 use super::run::{Estimator, Review, UNBOUNDED};
-use super::target::{LEAST_BEARING, LONG_PATIENCE, NEAR_ZERO, PATIENCE, Target};
+use super::target::{LEAST_BEARING, NEAR_ZERO, PATIENCE, Target, trusted_after};
 use crate::stats::IntervalKind::Approximate;
 use crate::stats::criteria::rounded;
 use crate::stats::student::{critical_t, critical_z};
@@ -11,6 +11,8 @@ use crate::stats::student::{critical_t, critical_z};
 const ROUNDING: f64 = 1e-12;
 /// Ending near zero selects on the estimate, so its interval spends only this share of α.
 const SHARE_NEAR_ZERO: f64 = 0.01;
+/// A sample that has missed the long tail, and so has a mean too low, understates its skewness too.
+const SKEW_MARGIN: f64 = 3.0;
 
 impl Estimator for Moments {
     fn review(&self, samples: u64, target: &Target) -> Review {
@@ -102,11 +104,6 @@ fn review_constant(summary: &Summary, samples: u64, target: &Target) -> Review {
     review.noting(format!("all {traces} traces gave the same value; a share of up to {share} may differ"))
 }
 
-/// The traces to wait for, when in effect only `bearing` of `samples` bear on an interval.
-pub(super) fn trusted_after(samples: u64, bearing: f64) -> u64 {
-    ((samples as f64 * LEAST_BEARING / bearing).ceil() as u64).min(LONG_PATIENCE)
-}
-
 /// Student's interval, with the side of the long tail moved out by the Cornish-Fisher term.
 fn interval(summary: &Summary, alpha: f64) -> (f64, f64) {
     let Summary { mean, standard_error, skewness, freedom, .. } = *summary;
@@ -114,7 +111,7 @@ fn interval(summary: &Summary, alpha: f64) -> (f64, f64) {
         return (mean, mean);
     }
     let t = critical_t(freedom, alpha);
-    let lean = skewness * (2.0 * critical_z(alpha).powi(2) + 1.0) / 6.0;
+    let lean = SKEW_MARGIN * skewness * (2.0 * critical_z(alpha).powi(2) + 1.0) / 6.0;
     (mean - standard_error * (t - lean.min(0.0)), mean + standard_error * (t + lean.max(0.0)))
 }
 

@@ -64,7 +64,7 @@ impl Moments {
         match *observations {
             [] => {}
             [value] => self.push(value),
-            _ => self.push_group(observations.iter().sum(), observations.len() as f64),
+            _ => self.push_group(observations),
         }
     }
 
@@ -101,7 +101,12 @@ impl Moments {
         Some(summary)
     }
 
-    fn push_group(&mut self, total: f64, size: f64) {
+    fn push_group(&mut self, observations: &[f64]) {
+        let (mut total, size) = (observations.iter().sum::<f64>(), observations.len() as f64);
+        if total.is_nan() {
+            // Opposite infinities are reported as infinite, not as undefined.
+            total = observations.iter().copied().find(|value| !value.is_finite()).unwrap_or(f64::INFINITY);
+        }
         if let Some(excess) = self.excess(total, size) {
             let sizes = powers(size);
             for (i, power) in powers(excess).into_iter().enumerate() {

@@ -1,9 +1,8 @@
 //! Quantiles: order statistics at sample sizes that double, with α shared among the looks.
 
-use super::mean::trusted_after;
 use super::run::{Estimator, Review, UNBOUNDED};
 use super::sketch::{Bin, Sketch, Tally};
-use super::target::{LEAST_BEARING, LONG_PATIENCE, NEAR_ZERO, PATIENCE, Target};
+use super::target::{LEAST_BEARING, LONG_PATIENCE, NEAR_ZERO, PATIENCE, Target, trusted_after};
 use crate::stats::interval::{chance_of_as_few, chance_of_as_many};
 use crate::stats::student::{critical_t, critical_z};
 use crate::stats::{Counts, IntervalKind};
@@ -32,7 +31,7 @@ impl Quantile {
             return Err(format!("a quantile's level must be above 0 and below 1, such as 0.95, not {level:?}"));
         }
         let kind = if pooled { IntervalKind::Approximate } else { IntervalKind::OrderStatistics };
-        Ok(Self { level, pooled, sketch: Sketch::default(), undefined: false, review: Review::empty(kind) })
+        Ok(Self { level, pooled, sketch: Sketch::new(level), undefined: false, review: Review::empty(kind) })
     }
 
     #[inline]
@@ -58,11 +57,14 @@ impl Quantile {
             return Review { needed: needed.min(LONG_PATIENCE), ..review };
         }
         if lower.is_infinite() || upper.is_infinite() {
-            if ranks.has_infinite(lower) || ranks.has_infinite(upper) {
-                let note = "infinite values, such as the max or min of nothing, leave the interval unbounded";
-                return review.noting(note).settling_after(samples.max(LONG_PATIENCE), note);
-            }
-            return review.noting("too few traces to bound this quantile");
+            let note = match ranks.unbounded_bin(lower).or(ranks.unbounded_bin(upper)) {
+                None => return review.noting("too few traces to bound this quantile"),
+                Some(bin) if bin.low == bin.high => {
+                    "infinite values, such as the max or min of nothing, leave the interval unbounded"
+                }
+                Some(_) => "a few late traces moved the quantile beyond the values kept, so it is poorly known",
+            };
+            return review.noting(note).settling_after(samples.max(LONG_PATIENCE), note);
         }
         if target.settles_for_zero() && lower < 0.0 && upper > 0.0 {
             return review.settling_after(samples.max(PATIENCE), &format!("the quantile {NEAR_ZERO}"));
@@ -91,8 +93,11 @@ impl Estimator for Quantile {
         self.sketch.merge();
         if let Some(ranks) = Ranks::new(self) {
             self.review = self.assess(&ranks, samples, target);
-            let (lower, upper) = ranks.interval(SHARE_OF_WINDOW * target.alpha);
-            self.sketch.narrow(lower..=upper);
+            // A rare trace with many observations can still move a pooled quantile far.
+            if !self.pooled || samples >= target.least_approximate() {
+                let (lower, upper) = ranks.interval(SHARE_OF_WINDOW * target.alpha);
+                self.sketch.narrow(lower..=upper);
+            }
         }
     }
 
@@ -174,8 +179,9 @@ impl Ranks {
         self.total.count * self.total.count / self.total.squares
     }
 
-    fn has_infinite(&self, end: f64) -> bool {
-        end.is_infinite() && self.bins.iter().any(|bin| bin.low == end && bin.high == end)
+    /// The bin that makes an `end` infinite, if one does.
+    fn unbounded_bin(&self, end: f64) -> Option<&Bin> {
+        self.bins.iter().find(|bin| end.is_infinite() && (bin.low == end || bin.high == end))
     }
 
     /// The longest stretch between the ends that the bins cannot divide.

@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 /// The bins are merged when there are this many, which take 2.6 MB.
 const MOST_BINS: usize = 1 << 16;
+/// A joined bin holds at most this share of the observations between it and the quantile.
+const COARSENESS: f64 = 1.0 / 256.0;
 
 /// Totals over traces, where c of a trace's k observations lie at or below some value.
 ///
@@ -54,6 +56,8 @@ impl Bin {
 /// never falsify it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sketch {
+    /// The level of the quantile around which bins stay finest.
+    level: f64,
     /// The highest value in the lump below the window, and the lowest in the one above.
     floor: Option<f64>,
     ceiling: Option<f64>,
@@ -63,6 +67,10 @@ pub(super) struct Sketch {
 }
 
 impl Sketch {
+    pub fn new(level: f64) -> Self {
+        Self { level, ..Self::default() }
+    }
+
     /// Adds a trace, none of whose observations is NaN.
     #[inline]
     pub fn push(&mut self, observations: &[f64]) {
@@ -98,9 +106,13 @@ impl Sketch {
         sort(&mut self.window);
         self.join(|bin, next| next.low <= bin.high);
         if self.window.len() > MOST_BINS / 2 {
-            let total: f64 = self.window.iter().map(|bin| bin.tally.count).sum();
-            let largest = 4.0 * total / MOST_BINS as f64;
-            self.join(|bin, next| bin.tally.count + next.tally.count <= largest);
+            let inside: f64 = self.window.iter().map(|bin| bin.tally.count).sum();
+            let rank = self.level * (self.below.count + inside + self.above.count);
+            let mut passed = self.below.count + self.window[0].tally.count;
+            self.join(|bin, next| {
+                passed += next.tally.count;
+                bin.tally.count + next.tally.count <= COARSENESS * (passed - rank).abs()
+            });
         }
     }
 
@@ -131,7 +143,7 @@ impl Sketch {
         }
     }
 
-    fn join(&mut self, belong_together: impl Fn(&Bin, &Bin) -> bool) {
+    fn join(&mut self, mut belong_together: impl FnMut(&Bin, &Bin) -> bool) {
         self.window.dedup_by(|next, bin| {
             let joins = belong_together(bin, next);
             if joins {

@@ -77,3 +77,8 @@ impl Target {
         self.absolute.is_none() && self.fixed.is_none()
     }
 }
+
+/// The traces to wait for, when in effect only `bearing` of `samples` bear on an interval.
+pub(super) fn trusted_after(samples: u64, bearing: f64) -> u64 {
+    ((samples as f64 * LEAST_BEARING / bearing).ceil() as u64).min(LONG_PATIENCE)
+}

@@ -2,7 +2,9 @@
 //! special functions with 40 digits.
 
 mod behaviour;
+mod coverage;
 mod exact;
+mod measures;
 mod skipping;
 mod tables;
 
