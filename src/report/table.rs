@@ -4,33 +4,47 @@ use std::fmt;
 
 pub use console::Alignment as Align;
 
-pub struct Table<'a, T> {
-    rows: &'a [T],
-    /// The heading's line, and then each row's.
-    lines: Vec<String>,
+use super::text::one_line;
+
+#[derive(Default)]
+pub struct Table {
+    pub columns: Vec<TableColumn>,
 }
 
-impl<'a, T> Table<'a, T> {
-    pub fn new(rows: &'a [T]) -> Self {
-        Self { rows, lines: vec![String::new(); rows.len() + 1] }
-    }
+pub struct TableColumn {
+    pub heading: String,
+    pub align: Align,
+    pub cells: Vec<String>,
+}
 
+impl Table {
     /// Adds a column, unless it would be empty.
-    pub fn column(&mut self, heading: &str, align: Align, cell: impl Fn(&T) -> Option<String>) {
-        let cells: Vec<Option<String>> = self.rows.iter().map(cell).collect();
-        if cells.iter().any(Option::is_some) {
-            let texts = || [heading].into_iter().chain(cells.iter().map(|cell| cell.as_deref().unwrap_or("")));
-            let width = texts().map(console::measure_text_width).max().unwrap_or(0);
-            self.lines
-                .iter_mut()
-                .zip(texts())
-                .for_each(|(line, text)| *line += &format!("{}  ", console::pad_str(text, width, align, None)));
+    pub fn column(&mut self, heading: &str, align: Align, cells: impl IntoIterator<Item = Option<String>>) {
+        let cells: Vec<String> = cells.into_iter().map(|cell| one_line(&cell.unwrap_or_default())).collect();
+        if cells.iter().any(|cell| !cell.is_empty()) {
+            self.columns.push(TableColumn { heading: one_line(heading), align, cells });
         }
     }
+
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.cells.len())
+    }
 }
 
-impl<T> fmt::Display for Table<'_, T> {
+/// With a blank line below, or nothing at all if there are no rows.
+impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.lines.iter().try_for_each(|line| writeln!(f, "{}", line.trim_end()))
+        if self.columns.is_empty() {
+            return Ok(());
+        }
+        let mut lines = vec![String::new(); self.rows() + 2];
+        for column in &self.columns {
+            let texts = || [&column.heading].into_iter().chain(&column.cells);
+            let width = texts().map(|text| console::measure_text_width(text)).max().unwrap_or(0);
+            for (line, text) in lines.iter_mut().zip(texts()) {
+                *line += &format!("{}  ", console::pad_str(text, width, column.align, None));
+            }
+        }
+        lines.iter().try_for_each(|line| writeln!(f, "{}", line.trim_end()))
     }
 }
