@@ -1,6 +1,7 @@
 //! Spans and diagnostics.
 
 use std::fmt;
+use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
@@ -78,21 +79,24 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 /// The texts that spans point into.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    files: Vec<(String, String)>,
+    files: Vec<(String, Arc<str>)>,
 }
 
 impl Sources {
-    pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>) -> u32 {
+    pub fn add(&mut self, name: impl Into<String>, text: &str) -> u32 {
         self.files.push((name.into(), text.into()));
         self.files.len() as u32 - 1
     }
 
-    pub fn text(&self, file: u32) -> &str {
-        &self.files[file as usize].1
+    /// The name and the text of each.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|(name, text)| (name.as_str(), &**text))
     }
 
-    pub fn snippet(&self, span: Span) -> &str {
-        &self.text(span.file)[span.start as usize..span.end as usize]
+    /// The text of a span, on one line and without its comments.
+    pub fn quote(&self, span: Span) -> String {
+        let lines = self.files[span.file as usize].1[span.start as usize..span.end as usize].lines();
+        lines.flat_map(|line| line.split("//").take(1)).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }
 
     /// Shows the line, a caret, the notes and the hints.
@@ -100,7 +104,7 @@ impl Sources {
         let snippet = diagnostic.span.map(|span| {
             let (name, text) = &self.files[span.file as usize];
             let range = span.start as usize..span.end as usize;
-            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(range))
+            Snippet::source(&**text).path(name).annotation(AnnotationKind::Primary.span(range))
         });
         let group = Level::ERROR
             .primary_title(&diagnostic.message)

@@ -29,6 +29,7 @@
 //! # Ok::<(), oddsmith::Error>(())
 //! ```
 
+mod data;
 mod diag;
 mod exec;
 mod front;
@@ -43,6 +44,7 @@ mod syntax;
 
 pub use exec::Backend;
 pub use front::Scenario;
+pub use report::*;
 pub use run::*;
 pub use semantics::Limits;
 pub use stats::{IntervalKind, Method, Precision, Verdict};

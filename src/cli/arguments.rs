@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use oddsmith::{Input, Limits, Method, Options, Precision};
+use oddsmith::{Input, Limits, Method, Options, Precision, Search, Vary, split_list};
 
 const EXIT_CODES: &str = "Exit codes: 0 answered, and every requirement holds; 1 a requirement is violated; 2 bad input, \
                           or a fault in the model; 3 undecided, or stopped by a limit; 130 interrupted.";
@@ -21,25 +21,177 @@ pub enum Command {
     /// Answer a scenario's properties
     #[command(after_help = EXIT_CODES, allow_negative_numbers = true)]
     Check(Check),
+    /// Write and plot one trace
+    #[command(after_help = EXIT_CODES, allow_negative_numbers = true)]
+    Simulate(Simulate),
+    /// Answer the properties at many values of some params
+    #[command(after_help = EXIT_CODES, allow_negative_numbers = true)]
+    Sweep(Sweep),
+    /// Find the value of a param at which a requirement starts to hold
+    #[command(after_help = EXIT_CODES, allow_negative_numbers = true)]
+    Solve(Solve),
+    /// Estimate how much two settings or two scenarios differ
+    #[command(after_help = EXIT_CODES, allow_negative_numbers = true)]
+    Compare(Compare),
+    /// Plot the CSV file of a sweep
+    Plot(Plot),
+}
+
+/// What every study takes.
+#[derive(Args)]
+pub struct Study {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    #[command(flatten)]
+    pub precision: PrecisionArguments,
+    #[command(flatten)]
+    pub running: RunArguments,
+    #[command(flatten)]
+    pub outputs: OutputArguments,
 }
 
 #[derive(Args)]
 pub struct Check {
     #[command(flatten)]
+    pub study: Study,
+    /// A further file that holds properties
+    pub props: Option<PathBuf>,
+    #[command(flatten)]
+    pub replay: Replay,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// Run the trace with this index under --seed
+    #[arg(long, value_name = "I", help_heading = "Running")]
+    pub trace: Option<u64>,
+    /// Draw random numbers as `compare` does, to replay one of its traces
+    #[arg(long, help_heading = "Running")]
+    pub paired: bool,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    #[command(flatten)]
     pub model: ModelArguments,
-    /// Print one JSON document in place of the table
-    #[arg(long)]
+    /// A further file that holds properties
+    pub props: Option<PathBuf>,
+    /// When to stop [default: the latest time that a property looks at]
+    #[arg(long, value_name = "T")]
+    pub until: Option<f64>,
+    /// Keep a variable or an expression too; repeatable, or separated by commas
+    #[arg(long, value_name = "EXPR")]
+    pub show: Vec<String>,
+    /// Write the values as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+    /// Write the events, with the lost messages, as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub log: Option<PathBuf>,
+    /// Plot the trace (.svg or .png); repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub plot: Vec<PathBuf>,
+    /// Print the whole trace as one JSON document in place of the summary
+    #[arg(long, help_heading = "Output")]
     pub json: bool,
     #[command(flatten)]
-    pub sampling: SamplingArguments,
+    pub replay: Replay,
+    #[command(flatten)]
+    pub running: RunArguments,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    #[command(flatten)]
+    pub study: Study,
+    /// A further file that holds properties
+    pub props: Option<PathBuf>,
+    /// A param's values, as 1,0.99,0.9 or 0..2:0.5 with both ends; repeat it for a grid
+    #[arg(long, value_name = "NAME=VALUES", required = true)]
+    pub vary: Vec<Vary>,
+    /// Write each row to this CSV file as it is finished; run the same command again to resume
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+    /// Start --out afresh, whatever it holds
+    #[arg(long, requires = "out", help_heading = "Output")]
+    pub overwrite: bool,
+    /// Plot the traces needed against the probability found (.svg or .png)
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub plot_traces: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Solve {
+    #[command(flatten)]
+    pub study: Study,
+    /// A further file that holds properties
+    pub props: Option<PathBuf>,
+    /// The param and the range to search
+    #[arg(long, value_name = "NAME=FROM..TO")]
+    pub vary: Search,
+    /// The width of bracket to aim for [default: 1% of the range]
+    #[arg(long, value_name = "W")]
+    pub width: Option<f64>,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    #[command(flatten)]
+    pub study: Study,
+    /// The scenario of design B, if it is another file
+    pub other: Option<PathBuf>,
+    /// A param of design A; repeatable, or separated by commas
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignments)]
+    pub a: Vec<Assignments>,
+    /// A param of design B; repeatable, or separated by commas
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignments)]
+    pub b: Vec<Assignments>,
+    /// Give the two designs independent random numbers
+    #[arg(long)]
+    pub unpaired: bool,
+}
+
+#[derive(Args)]
+pub struct Plot {
+    /// The CSV file of a sweep
+    pub file: PathBuf,
+    /// The picture (.svg or .png); repeatable
+    #[arg(long, value_name = "FILE", required = true)]
+    pub out: Vec<PathBuf>,
+    /// Plot only this property; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub property: Vec<String>,
+    /// Plot the traces needed against the probability found, over each method's expected curve
+    #[arg(long)]
+    pub traces: bool,
+    /// The half-width of those curves
+    #[arg(long, value_name = "D", requires = "traces", default_value_t = Precision::default().half_width)]
+    pub half_width: f64,
+    /// The confidence of those curves
+    #[arg(long, value_name = "C", requires = "traces", default_value_t = Precision::default().confidence)]
+    pub confidence: f64,
+}
+
+#[derive(Args)]
+pub struct OutputArguments {
+    /// Print one JSON document in place of the table
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Plot the results (.svg or .png); repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub plot: Vec<PathBuf>,
+    /// Write one self-contained HTML page
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub report: Option<PathBuf>,
+    /// Write JUnit XML, for continuous integration
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub junit: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct ModelArguments {
     /// The scenario (.odds)
     file: PathBuf,
-    /// A further file that holds properties
-    props: Option<PathBuf>,
     /// Answer only this property; repeatable
     #[arg(long, value_name = "NAME")]
     property: Vec<String>,
@@ -49,17 +201,20 @@ pub struct ModelArguments {
     /// Override a param; repeatable, or separated by commas
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignments)]
     set: Vec<Assignments>,
+    /// Read a series from another file; repeatable
+    #[arg(long, value_name = "NAME=PATH", value_parser = data_file)]
+    data: Vec<(String, PathBuf)>,
 }
 
 #[derive(Args)]
-pub struct SamplingArguments {
-    /// The half-width of an estimate's interval
-    #[arg(long, value_name = "D", default_value_t = Precision::default().half_width, help_heading = "Precision")]
-    half_width: f64,
-    /// The half-width as a share of the estimate, in place of --half-width
+pub struct PrecisionArguments {
+    /// The half-width of an estimate's interval, for a measure in its own unit [default: 0.01 for a probability]
+    #[arg(long, value_name = "D", help_heading = "Precision")]
+    half_width: Option<f64>,
+    /// The half-width as a share of the estimate, in place of --half-width [default: 0.01 for a measure]
     #[arg(long, value_name = "R", help_heading = "Precision")]
     relative: Option<f64>,
-    /// The chance that an interval holds the true probability
+    /// The chance that an interval holds the true value
     #[arg(long, value_name = "C", default_value_t = Precision::default().confidence, help_heading = "Precision")]
     confidence: f64,
     /// A verdict is wrong with probability at most 1/T
@@ -74,6 +229,10 @@ pub struct SamplingArguments {
     /// The Beta prior of --method zuliani
     #[arg(long, value_name = "A,B", value_parser = pair, help_heading = "Precision")]
     prior: Option<(f64, f64)>,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
     /// The relative error of integration and crossings
     #[arg(long, value_name = "E", default_value_t = Options::default().tolerance, help_heading = "Precision")]
     tolerance: f64,
@@ -81,9 +240,6 @@ pub struct SamplingArguments {
     /// Decides every trace [default: drawn afresh, and reported]
     #[arg(long, value_name = "S", help_heading = "Running")]
     seed: Option<u64>,
-    /// Replay this one trace of --seed
-    #[arg(long, value_name = "I", help_heading = "Running")]
-    trace: Option<u64>,
     /// Never changes a result [default: all cores]
     #[arg(long, value_name = "N", help_heading = "Running")]
     threads: Option<usize>,
@@ -106,15 +262,17 @@ pub struct SamplingArguments {
 }
 
 #[derive(Clone)]
-struct Assignments(Vec<(String, String)>);
+pub struct Assignments(Vec<(String, String)>);
 
-/// Splits at the commas that stand outside brackets, so that a value may be an array.
+pub fn pairs(assignments: Vec<Assignments>) -> Vec<(String, String)> {
+    assignments.into_iter().flat_map(|Assignments(pairs)| pairs).collect()
+}
+
+fn data_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    text.split_once('=').map(|(name, path)| (name.trim().to_owned(), path.into())).ok_or("write NAME=PATH")
+}
+
 fn assignments(text: &str) -> Result<Assignments, String> {
-    let mut depth = 0;
-    let parts = text.split(|character| {
-        depth += i32::from("([".contains(character)) - i32::from(")]".contains(character));
-        character == ',' && depth == 0
-    });
     let assignment = |part: &str| match part.split_once('=') {
         Some((name, value)) => Ok((name.trim().to_owned(), value.trim().to_owned())),
         None if part.starts_with(|first: char| first.is_ascii_digit()) => {
@@ -122,7 +280,7 @@ fn assignments(text: &str) -> Result<Assignments, String> {
         }
         None => Err("write NAME=VALUE".to_owned()),
     };
-    parts.filter(|part| !part.trim().is_empty()).map(assignment).collect::<Result<_, _>>().map(Assignments)
+    split_list(text).map(assignment).collect::<Result<_, _>>().map(Assignments)
 }
 
 /// A whole number, also as `1e6` or `1_000_000`.
@@ -140,30 +298,36 @@ fn pair(text: &str) -> Result<(f64, f64), String> {
     numbers.ok_or_else(|| "expected two numbers, as in 1,1".to_owned())
 }
 
-impl From<ModelArguments> for Input {
-    fn from(arguments: ModelArguments) -> Self {
+impl ModelArguments {
+    pub fn input(self, property_file: Option<PathBuf>) -> Input {
         Input {
-            property_file: arguments.props,
-            params: arguments.set.into_iter().flat_map(|Assignments(pairs)| pairs).collect(),
-            properties: arguments.property,
-            formulas: arguments.formula,
-            ..Input::file(arguments.file)
+            property_file,
+            params: pairs(self.set),
+            data: self.data,
+            properties: self.property,
+            formulas: self.formula,
+            ..Input::file(self.file)
         }
     }
 }
 
-impl From<SamplingArguments> for Options {
-    fn from(arguments: SamplingArguments) -> Self {
-        let SamplingArguments { method, half_width, relative, confidence, bayes_factor, prior, samples, .. } =
-            arguments;
-        let SamplingArguments { seed, trace, threads, time_limit, tolerance, .. } = arguments;
+impl From<PrecisionArguments> for Precision {
+    fn from(arguments: PrecisionArguments) -> Self {
+        let PrecisionArguments { method, half_width, relative, confidence, bayes_factor, prior, samples } = arguments;
+        let (absolute, half_width) = (half_width, half_width.unwrap_or(Precision::default().half_width));
+        Precision { method, half_width, relative, absolute, confidence, bayes_factor, prior, samples }
+    }
+}
+
+impl RunArguments {
+    pub fn options(self, precision: Precision, trace: Option<u64>) -> Options {
+        let Self { seed, threads, time_limit, tolerance, .. } = self;
         let limits = Limits {
-            entities: arguments.max_entities,
-            messages: arguments.max_messages,
-            steps: arguments.max_steps,
-            memory: arguments.max_memory,
+            entities: self.max_entities,
+            messages: self.max_messages,
+            steps: self.max_steps,
+            memory: self.max_memory,
         };
-        let precision = Precision { method, half_width, relative, confidence, bayes_factor, prior, samples };
         Options { precision, seed, trace, threads, time_limit, tolerance, limits }
     }
 }

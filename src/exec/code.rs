@@ -73,7 +73,7 @@ impl From<f64> for Operand {
 }
 
 /// An operation of the host. Operands and results pass as their bits.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HostOp {
     pub code: u8,
     pub result: Class,
@@ -81,7 +81,7 @@ pub struct HostOp {
     pub moves_memory: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Instruction {
     Copy(Register, Operand),
     Unary(Register, Unary, Operand),
@@ -110,7 +110,7 @@ pub enum Instruction {
 }
 
 /// Takes one integer, in register 0, and returns one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     pub name: String,
     pub registers: Vec<Class>,

@@ -60,6 +60,10 @@ impl<H: Host> Executable<H> {
         Ok(Self { program, native, host: PhantomData })
     }
 
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
     /// Calls a function of one argument.
     #[inline(always)]
     pub fn call(&self, function: FunctionId, machine: &mut Machine<H>, argument: u64) -> u64 {

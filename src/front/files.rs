@@ -1,5 +1,6 @@
 //! Reads a scenario file and those that it imports.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,27 +11,41 @@ use crate::syntax::{self, ast::Declaration};
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_FILES: usize = 1000;
 
+fn unreadable(path: &Path, reason: impl Display, named_at: Option<Span>) -> Box<Diagnostic> {
+    let mut diagnostic = Diagnostic::unplaced(format_args!("cannot read `{}`: {reason}", path.display()));
+    diagnostic.span = named_at;
+    diagnostic
+}
+
+pub fn read_bytes(path: &Path, limit: u64, named_at: Option<Span>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, error, named_at))?;
+    if bytes.len() as u64 > limit {
+        return Err(unreadable(path, format_args!("it is larger than {} MiB", limit >> 20), named_at));
+    }
+    Ok(bytes)
+}
+
 pub struct Loader<'a> {
-    sources: &'a mut Sources,
+    pub sources: &'a mut Sources,
     /// A file is read once, however often it is imported.
-    seen: Vec<PathBuf>,
+    pub seen: Vec<PathBuf>,
+    /// The folder of each of the sources.
+    pub folders: Vec<PathBuf>,
     pub declarations: Vec<Declaration>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(sources: &'a mut Sources) -> Self {
-        Self { sources, seen: Vec::new(), declarations: Vec::new() }
+        Self { sources, seen: Vec::new(), folders: Vec::new(), declarations: Vec::new() }
     }
 
     pub fn file(&mut self, path: &Path, import: Option<Span>) -> Result<()> {
-        let refuse = |reason: &dyn std::fmt::Display| {
-            let mut diagnostic = Diagnostic::unplaced(format_args!("cannot read `{}`: {reason}", path.display()));
-            diagnostic.span = import;
-            diagnostic
-        };
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         if ["prism", "pm", "sm", "nm", "jani", "ipn"].contains(&extension.as_str()) {
-            return Err(refuse(&format_args!("`.{extension}` models are not supported yet"))
+            return Err(unreadable(path, format_args!("`.{extension}` models are not supported yet"), import)
                 .hint("write the model as an `.odds` scenario"));
         }
         let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -38,23 +53,21 @@ impl<'a> Loader<'a> {
             return Ok(());
         }
         if self.seen.len() == MAX_FILES {
-            return Err(refuse(&format_args!("a scenario may have at most {MAX_FILES} files")));
+            return Err(unreadable(path, format_args!("a scenario may have at most {MAX_FILES} files"), import));
         }
         self.seen.push(identity);
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| refuse(&error))?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(refuse(&format_args!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
-        }
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        self.text(&path.display().to_string(), text.into_owned(), path.parent().unwrap_or("".as_ref()))
+        let bytes = read_bytes(path, MAX_FILE_BYTES, import)?;
+        self.text(
+            &path.display().to_string(),
+            &encoding_rs::UTF_8.decode(&bytes).0,
+            path.parent().unwrap_or("".as_ref()),
+        )
     }
 
-    pub fn text(&mut self, name: &str, text: String, folder: &Path) -> Result<()> {
+    pub fn text(&mut self, name: &str, text: &str, folder: &Path) -> Result<()> {
         let file = self.sources.add(name, text);
-        for declaration in syntax::parse_file(self.sources.text(file), file)? {
+        self.folders.push(folder.to_owned());
+        for declaration in syntax::parse_file(text, file)? {
             match declaration {
                 Declaration::Import(path) => self.file(&folder.join(&path.text), Some(path.span))?,
                 other => self.declarations.push(other),

@@ -2,68 +2,98 @@
 
 mod files;
 mod odds;
+mod series;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::diag::{Diagnostic, Result, Sources};
-use crate::ir::Model;
-use crate::syntax;
+use crate::ir::{Model, Series};
+use crate::syntax::{self, ast::Declaration};
 
 /// Where a scenario comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scenario {
-    /// A file. Its imports are relative to it.
+    /// A file. Its imports and series are relative to it.
     File(PathBuf),
-    /// The text of a file. Its imports are relative to the working directory.
+    /// The text of a file. Its imports and series are relative to the working directory.
     Text(String),
+}
+
+/// A scenario's files, read once for all the models that are made from them.
+pub struct Parsed {
+    declarations: Vec<Declaration>,
+    pub series: Vec<Arc<Series>>,
+    /// Every file that was read.
+    pub paths: Vec<PathBuf>,
 }
 
 /// What to make of a scenario.
 pub struct Selection<'a> {
-    /// A further file, which holds properties.
-    pub property_file: Option<&'a PathBuf>,
     /// Pairs of a param and the text of its value.
     pub params: &'a [(String, String)],
+    /// The params that will take many values.
+    pub varied: &'a [String],
     /// The names of the properties to keep. With neither these nor `formulas`, all are kept.
     pub properties: &'a [String],
     pub formulas: &'a [String],
+    /// Asks for a table of one trace as the last property, with these expressions among its columns.
+    pub columns: Option<&'a [String]>,
 }
 
-/// Reads a model, adding each text that it reads to `sources`.
-pub fn read(scenario: &Scenario, selection: &Selection, sources: &mut Sources) -> Result<Model> {
+/// Reads a scenario, a file of further properties, and the series, some of which `data` may give other files for.
+pub fn read(
+    scenario: &Scenario,
+    properties: Option<&PathBuf>,
+    data: &[(String, PathBuf)],
+    sources: &mut Sources,
+) -> Result<Parsed> {
     let mut loader = files::Loader::new(sources);
     match scenario {
         Scenario::File(path) => loader.file(path, None)?,
-        Scenario::Text(text) => loader.text("scenario", text.clone(), "".as_ref())?,
+        Scenario::Text(text) => loader.text("scenario", text, "".as_ref())?,
     }
-    selection.property_file.map_or(Ok(()), |path| loader.file(path, None))?;
-    let declarations = loader.declarations;
+    properties.map_or(Ok(()), |path| loader.file(path, None))?;
+    let files::Loader { declarations, folders, seen: mut paths, .. } = loader;
+    let series = series::load_all(&declarations, &folders, data, &mut paths)?;
+    Ok(Parsed { declarations, series, paths })
+}
 
-    let mut params = Vec::new();
-    for (name, value) in selection.params {
-        let file = sources.add(format!("--set {name}"), value);
-        params.push((name.as_str(), syntax::parse_expression(value, file)?));
-    }
-    let mut formulas = Vec::new();
-    for text in selection.formulas {
-        let file = sources.add("--formula", text);
-        formulas.push((text.trim(), syntax::parse_query(text, file)?));
-    }
-    let mut model = odds::elaborate(&declarations, &params, &formulas)?;
+impl Parsed {
+    /// Makes a model, adding the texts of the selection to `sources`.
+    pub fn model(&self, selection: &Selection, sources: &mut Sources) -> Result<Model> {
+        let mut additions = odds::Additions { varied: selection.varied, ..Default::default() };
+        for (name, value) in selection.params {
+            additions
+                .params
+                .push((name, syntax::parse_expression(value, sources.add(format!("--set {name}"), value))?));
+        }
+        for text in selection.formulas {
+            additions.formulas.push((text.trim(), syntax::parse_query(text, sources.add("--formula", text))?));
+        }
+        if let Some(shown) = selection.columns {
+            let parse = |text| Ok((str::trim(text), syntax::parse_expression(text, sources.add("--show", text))?));
+            additions.columns = Some(shown.iter().map(String::as_str).map(parse).collect::<Result<_>>()?);
+        }
+        let mut model = odds::elaborate(&self.declarations, &additions)?;
+        model.series.clone_from(&self.series);
 
-    let declared = model.properties.len() - formulas.len();
-    let names = || model.properties[..declared].iter().map(|property| property.name.as_str());
-    if let Some(unknown) = selection.properties.iter().find(|wanted| names().all(|name| name != *wanted)) {
-        return Err(Diagnostic::unplaced(format_args!("there is no property `{unknown}`")).suggest(unknown, names()));
+        let declared = model.properties.len() - selection.formulas.len() - usize::from(selection.columns.is_some());
+        let names = || model.properties[..declared].iter().map(|property| property.name.as_str());
+        if let Some(unknown) = selection.properties.iter().find(|wanted| names().all(|name| name != *wanted)) {
+            return Err(
+                Diagnostic::unplaced(format_args!("there is no property `{unknown}`")).suggest(unknown, names())
+            );
+        }
+        if !(selection.properties.is_empty() && selection.formulas.is_empty()) {
+            model
+                .properties
+                .extract_if(..declared, |property| !selection.properties.contains(&property.name))
+                .for_each(drop);
+        }
+        Ok(model)
     }
-    if !(selection.properties.is_empty() && formulas.is_empty()) {
-        model
-            .properties
-            .extract_if(..declared, |property| !selection.properties.contains(&property.name))
-            .for_each(drop);
-    }
-    Ok(model)
 }

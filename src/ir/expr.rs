@@ -64,6 +64,8 @@ pub enum Kind {
     /// Also a Boolean, an enum value or `none`.
     Int(i64),
     Real(f64),
+    /// The bits of a constant that is read from memory, so that one compiled program serves all of its values.
+    Setting(u64),
     /// The words of a constant array.
     Table(Arc<[u64]>),
     /// The member of a family at an offset from its first.
@@ -73,9 +75,13 @@ pub enum Kind {
     Settled,
     Deadlock,
     Counter(ChannelId, Counter),
+    /// A series at a time.
+    Series(usize, Box<Expr>),
     Field(Box<Expr>, EntityId, VarId),
     Is(Box<Expr>, EntityId, ModeId),
     Alive(Box<Expr>),
+    /// Whether an entity belongs to a family of instances.
+    InFamily(usize, Box<Expr>),
     Index(Box<Expr>, Box<Expr>),
     /// An index less `first`; faults unless it then lies in `0..length`.
     Offset {
@@ -116,6 +122,8 @@ pub enum Kind {
     Break,
     Goto(ModeId),
     Die,
+    /// Logs an observation under the name with this index.
+    Record(usize, Box<Expr>),
     Send {
         channel: ChannelId,
         fields: Vec<Expr>,
@@ -289,10 +297,19 @@ impl Expr {
             Kind::Int(_) | Kind::Real(_) | Kind::Table(_) | Kind::Local(_) | Kind::Counter(..) | Kind::Fault(_) => {
                 vec![]
             }
-            Kind::Time | Kind::Settled | Kind::Deadlock | Kind::Break | Kind::Goto(_) | Kind::Die => vec![],
+            Kind::Setting(_)
+            | Kind::Time
+            | Kind::Settled
+            | Kind::Deadlock
+            | Kind::Break
+            | Kind::Goto(_)
+            | Kind::Die => vec![],
             Kind::Instance(_, only)
             | Kind::Field(only, ..)
             | Kind::Is(only, ..)
+            | Kind::Series(_, only)
+            | Kind::Record(_, only)
+            | Kind::InFamily(_, only)
             | Kind::Alive(only)
             | Kind::Offset { index: only, .. }
             | Kind::Tabulate(_, only)
@@ -351,7 +368,7 @@ impl Expr {
         match &self.kind {
             Kind::Assign(target, _) => matches!(target.place().kind, Kind::Field(..)),
             Kind::Spawn { .. } | Kind::Goto(_) | Kind::Die | Kind::Send { .. } | Kind::Receive { .. } => true,
-            _ => false,
+            kind => matches!(kind, Kind::Record(..)),
         }
     }
 
@@ -375,7 +392,7 @@ impl Expr {
                 matches!(iteration.source, Source::Entities(_))
             }
             Kind::Field(..) | Kind::Instance(..) | Kind::Counter(..) | Kind::Is(..) | Kind::Alive(_) => true,
-            kind => matches!(kind, Kind::Time | Kind::Settled | Kind::Deadlock),
+            kind => matches!(kind, Kind::Time | Kind::Settled | Kind::Deadlock | Kind::Series(..)),
         }
     }
 

@@ -2,9 +2,13 @@
 
 mod expr;
 mod formula;
+mod series;
 
 pub use expr::*;
 pub use formula::*;
+pub use series::*;
+
+use std::sync::Arc;
 
 use crate::diag::Span;
 
@@ -26,7 +30,12 @@ pub struct Model {
     pub families: Vec<Family>,
     /// Sets the global variables, makes the instances and runs `init`.
     pub start: Vec<Expr>,
+    pub series: Vec<Arc<Series>>,
+    /// The names under which observations are recorded.
+    pub records: Vec<String>,
     pub properties: Vec<Property>,
+    /// The params that take whole numbers only.
+    pub integer_params: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +68,7 @@ pub struct Var {
 
 #[derive(Clone, Debug)]
 pub struct Mode {
+    pub name: String,
     pub enter: Option<Expr>,
     pub span: Span,
 }
@@ -99,6 +109,7 @@ pub struct Pattern {
 
 #[derive(Clone, Debug)]
 pub struct Channel {
+    pub name: String,
     pub fields: Vec<Type>,
     /// What the options may read, with `receiver`.
     pub message: Pattern,

@@ -1,16 +1,20 @@
-//! Judges a QBLTL formula in dense time, while its trace is being made.
+//! Watches a trace while it is being made: judges a QBLTL formula in dense time, takes a measure, or keeps a table.
 //!
 //! The monitor is told when atoms change and when entities come and go. It judges in batches that grow with what it
 //! keeps, so a change costs the same however many entities are watched.
 
 mod judge;
+mod meter;
 mod record;
+mod recorder;
 mod shape;
 mod signals;
 mod spans;
 #[cfg(test)]
 mod tests;
 
+pub use meter::{Meter, Piece};
+pub use recorder::Recorder;
 pub use shape::Shape;
 pub use spans::Position;
 

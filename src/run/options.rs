@@ -23,7 +23,7 @@ pub struct Options {
     pub precision: Precision,
     /// Decides every trace. Without one, a seed is drawn afresh.
     pub seed: Option<u64>,
-    /// Runs this one trace alone, in place of a stopping rule.
+    /// The trace to simulate. A check runs it alone, in place of a stopping rule.
     pub trace: Option<u64>,
     /// All cores if absent. It never changes a result.
     pub threads: Option<usize>,
@@ -51,12 +51,15 @@ impl Options {
             "--time-limit must be a positive number of seconds".to_owned()
         } else if !(1e-14..=1e-2).contains(&self.tolerance) {
             "--tolerance must be between 1e-14 and 0.01".to_owned()
-        } else if self.trace.is_some() && self.seed.is_none() {
-            "--trace needs the --seed of the run that it comes from".to_owned()
         } else {
             return Ok(());
         };
         Err(problem)
+    }
+
+    /// A fresh seed is short enough to type, and for any JSON reader to keep exact.
+    pub(super) fn seed(&self) -> u64 {
+        self.seed.unwrap_or_else(|| rand::random::<u32>().into())
     }
 
     pub(super) fn thread_count(&self) -> usize {

@@ -94,9 +94,11 @@ pub enum StopReason {
     TraceLimit,
 }
 
-/// A check that is under way.
-#[derive(Clone, Debug, PartialEq)]
+/// Work that is under way.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Progress {
+    /// Which part of a study is running, in words. Empty for a plain check.
+    pub stage: String,
     /// The traces judged so far.
     pub traces: u64,
     /// A guess at how many there will be.

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Error, PropertyResult, Stopped};
+pub use crate::ir::ColumnKind;
+pub use crate::semantics::LogKind;
 use crate::stats::{IntervalKind, Precision};
 
 /// One trace, as a table of values over time and a log of what happened.
@@ -37,20 +39,6 @@ pub struct Column {
     pub values: Vec<f64>,
 }
 
-/// The kinds of quantity along a trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ColumnKind {
-    /// A signal of the scenario.
-    Signal,
-    /// A variable, or an expression that was asked for.
-    Variable,
-    /// The number of living entities of a type.
-    Count,
-    /// The mode of an instance.
-    Mode,
-}
-
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LogEntry {
@@ -62,30 +50,6 @@ pub struct LogEntry {
     pub kind: LogKind,
     /// The trigger, the mode, the message or the observation.
     pub detail: String,
-}
-
-/// The kinds of thing that a log holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LogKind {
-    /// A trigger fired.
-    Fired,
-    /// An entity was made.
-    Born,
-    /// An entity entered a mode.
-    Entered,
-    /// An entity died.
-    Died,
-    /// A message was sent.
-    Sent,
-    /// A message was lost on its way.
-    Lost,
-    /// A message found its channel full.
-    Dropped,
-    /// A message waited too long.
-    Expired,
-    /// An observation was recorded.
-    Recorded,
 }
 
 /// What one trace showed of a property.

@@ -98,7 +98,7 @@ impl Halt {
                 "--max-entities",
             ),
             Halt::Messages => (
-                format!("more than {} messages are unread", limits.messages),
+                format!("more than {} messages are unread or on their way", limits.messages),
                 "take them with `on`, or give the channel a `capacity` or `expires`",
                 "--max-messages",
             ),

@@ -5,10 +5,13 @@
 mod compile;
 mod curves;
 mod fault;
+mod journal;
 mod operation;
 pub mod plan;
 mod runtime;
 
-pub use compile::{Compiled, compile, evaluate_constant};
+pub use compile::{Build, Compiled, compile, evaluate_constant};
+pub use curves::Curve;
 pub use fault::{Fault, Limits, Stop};
+pub use journal::{Entry, LogKind};
 pub use runtime::{Agenda, Environment, News, Supervisor, World};

@@ -104,6 +104,21 @@ operations! {
 
     /// `(property, atom, reading)`.
     Report -> Int,
+    /// `(property, atom, value, slope)`: how a measured value moves from now on.
+    ReportLine -> Int,
+    /// `(property, atom, node)`.
+    ReportCurve -> Int,
+    /// `(value)`: what the value that was just reported is at this instant, where it jumps just afterwards.
+    ReportInstant -> Int,
+    /// `(name, value)`.
+    Record -> Int,
+    /// `(note, entity, target)`: writes to the log, with the values that are on top of the stack.
+    Log -> Int,
+    /// `(key, entity, count)`: moves to the random numbers of this occasion.
+    Reseed -> Int,
+    /// `(series, time, noise)`. Gives NaN outside the data, or else the value at the start of the row that the time
+    /// lies in. The extra results are that row's slope, start and end.
+    SeriesRow -> Real,
 
     /// Starts the expansion of a guard, rate or atom.
     BeginWatch -> Int,

@@ -39,13 +39,16 @@ pub mod word {
     pub const FAULT_ENTITY: usize = 14;
     /// Three words.
     pub const FAULT_VALUES: usize = 15;
-    /// The second and third results of a host operation.
+    /// The further results of a host operation.
     pub const EXTRA: usize = 18;
     pub const FIRST_FREE: usize = super::Memory::FIXED;
 }
 
 /// The bit of [`word::OBSERVE`] for all quantified atoms.
 pub const QUANTIFIED: u64 = 1 << 63;
+
+/// The bit of [`word::OBSERVE`] for recorded observations.
+pub const RECORDED: u64 = 1 << 62;
 
 /// The header of an entity's record.
 pub mod record {
@@ -182,6 +185,8 @@ pub struct ChannelPlan {
     pub touched: Option<FunctionId>,
     /// Whether an arrival can go straight to a listener, since nothing would see it wait.
     pub direct: bool,
+    /// What the log says of an expiry, if there is a log.
+    pub expiry_note: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -221,6 +226,8 @@ pub struct Plan {
     pub tracks_deadlock: bool,
     /// A function's status, less one, is an index into these.
     pub sites: Vec<Site>,
+    pub notes: Vec<super::journal::Note>,
+    pub series: Vec<std::sync::Arc<crate::ir::Series>>,
     /// The trigger behind each function that the schedule calls.
     pub triggers: Vec<Option<crate::diag::Span>>,
     pub start: FunctionId,

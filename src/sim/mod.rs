@@ -1,10 +1,12 @@
 //! Samples traces and judges them.
 
+mod observer;
 mod quantified;
 mod sampler;
 
 use std::sync::Arc;
 
+pub use observer::Task;
 pub use sampler::Sampler;
 
 use crate::monitor::{Decision, Reading};
@@ -16,12 +18,34 @@ use crate::semantics::plan::cell;
 pub enum Outcome {
     Unwatched,
     /// With the number of events that the trace took to show it.
-    Decided(Decision, u64),
+    Found(Finding, u64),
     Stopped(Arc<Stop>),
 }
 
+#[derive(Clone, Debug)]
+pub enum Finding {
+    Decision(Decision),
+    /// Each with whether the trace had drawn anything at random.
+    Value(f64, bool),
+    Observations(Box<[f64]>, bool),
+    /// It is left with the sampler.
+    Table,
+}
+
+impl Finding {
+    /// What the trace adds to a sample, with a truth value as 0 or 1, and whether it may be random.
+    pub fn values(&self) -> (&[f64], bool) {
+        match self {
+            Finding::Decision(decision) => (if decision.holds { &[1.0] } else { &[0.0] }, true),
+            Finding::Value(value, random) => (std::slice::from_ref(value), *random),
+            Finding::Observations(values, random) => (values, *random),
+            Finding::Table => (&[], false),
+        }
+    }
+}
+
 /// A fault in an atom, which is put into words only if it turns out to matter.
-struct AtomFault {
+pub struct AtomFault {
     status: u64,
     details: [u64; 4],
     time: f64,

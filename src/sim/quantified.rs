@@ -1,6 +1,7 @@
 //! Keeps the monitors told of the entities that their quantifiers range over.
 
-use super::{Monitor, reading};
+use super::observer::{Observer, each_monitor};
+use super::reading;
 use crate::monitor::{Position, Readers};
 use crate::semantics::plan::{Plan, cell, record};
 use crate::semantics::{Agenda, World};
@@ -42,7 +43,7 @@ impl Quantified {
         &mut self,
         plan: &Plan,
         world: &mut World,
-        monitors: &mut [Monitor],
+        observers: &mut [Observer],
         active: &[usize],
         position: Position,
     ) {
@@ -61,14 +62,14 @@ impl Quantified {
                     if alive {
                         let number = self.enrol(Watched { address, word: address + word, alive });
                         memory.set_link(address + word, number + 1);
-                        active
-                            .iter()
-                            .for_each(|&property| monitors[property].note_birth(number, stage.entity, position));
+                        each_monitor(observers, active, |_, monitor| {
+                            monitor.note_birth(number, stage.entity, position)
+                        });
                     }
                     continue;
                 };
                 if !alive && std::mem::take(&mut self.entities[number].alive) {
-                    active.iter().for_each(|&property| monitors[property].note_death(number, position));
+                    each_monitor(observers, active, |_, monitor| monitor.note_death(number, position));
                     self.unneeded.push(number);
                 }
                 self.stale.extend((bits & !all != 0).then_some((Readers::OfEntity(number), bits & !all)));
@@ -100,14 +101,14 @@ impl Quantified {
         &mut self,
         plan: &Plan,
         world: &mut World,
-        monitors: &mut [Monitor],
+        observers: &mut [Observer],
         active: &[usize],
         position: Position,
     ) -> u64 {
         let mut count = 0;
         for (readers, bits) in self.stale.drain(..) {
-            for &property in active {
-                monitors[property].read(readers, position, |atom, bound| {
+            each_monitor(observers, active, |property, monitor| {
+                monitor.read(readers, position, |atom, bound| {
                     let atom = Some(&plan.atoms[property][atom]).filter(|atom| atom.bit & bits != 0)?;
                     for (depth, &number) in bound.iter().enumerate() {
                         world.memory().set_link(plan.bindings + depth, self.entities[number].address);
@@ -121,17 +122,21 @@ impl Quantified {
                     count += 1;
                     Some(reading(world.memory()[atom.cell + cell::READING], world.fault_details(), position.time))
                 });
-            }
+            });
         }
         count
     }
 
     /// Frees the numbers and records of the dead that no monitor needs any more.
-    pub fn release(&mut self, world: &mut World, monitors: &mut [Monitor], active: &[usize]) {
-        monitors.iter_mut().for_each(|monitor| self.unneeded.append(monitor.released()));
+    pub fn release(&mut self, world: &mut World, observers: &mut [Observer], active: &[usize]) {
+        observers.iter_mut().filter_map(Observer::monitor).for_each(|monitor| self.unneeded.append(monitor.released()));
         for number in self.unneeded.drain(..) {
             let entity = &mut self.entities[number];
-            if entity.address != 0 && !entity.alive && !active.iter().any(|&other| monitors[other].holds_entity(number))
+            if entity.address != 0
+                && !entity.alive
+                && !active
+                    .iter()
+                    .any(|&other| observers[other].monitor().is_some_and(|monitor| monitor.holds_entity(number)))
             {
                 world.memory()[entity.word] = 0;
                 entity.address = 0;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::observer::{Observer, Task, each_monitor};
 use super::quantified::Quantified;
-use super::{Monitor, Outcome, reading};
-use crate::monitor::{Position, Shape};
+use super::{Finding, Outcome};
+use crate::monitor::{Position, Recorder};
 use crate::semantics::plan::{Plan, QUANTIFIED, TIE, cell, word};
-use crate::semantics::{Compiled, Environment, News, Stop, World};
+use crate::semantics::{Compiled, Entry, Environment, News, Stop, World};
 
 /// An atom's crossing this close to an event, as a share of the time, is read at that event. A guard and a property
 /// on the same threshold then see the same instant, however each was rounded.
@@ -18,7 +19,7 @@ type Step<T = ()> = Result<T, Box<Stop>>;
 pub struct Sampler<'a> {
     plan: &'a Plan,
     world: World<'a>,
-    monitors: Vec<Monitor<'a>>,
+    observers: Vec<Observer<'a>>,
     horizon: f64,
     /// The properties that this trace has yet to decide.
     active: Vec<usize>,
@@ -32,12 +33,12 @@ pub struct Sampler<'a> {
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(compiled: &'a Compiled, shapes: &'a [Shape], environment: Environment) -> Self {
+    pub fn new(compiled: &'a Compiled, tasks: &'a [Task], environment: Environment) -> Self {
         Self {
             plan: &compiled.plan,
             world: World::new(compiled, environment),
-            monitors: shapes.iter().map(Monitor::new).collect(),
-            horizon: shapes.iter().map(|shape| shape.root.reach).fold(0.0, f64::max),
+            observers: tasks.iter().map(Observer::new).collect(),
+            horizon: tasks.iter().map(Task::horizon).fold(0.0, f64::max),
             active: Vec::new(),
             cells: Vec::new(),
             quantified: Quantified::default(),
@@ -55,7 +56,7 @@ impl<'a> Sampler<'a> {
     /// Runs a trace for the `watched` properties, and gives an outcome for every property.
     pub fn run(&mut self, seed: u64, trace: u64, watched: &[usize]) -> &[Outcome] {
         self.outcomes.clear();
-        self.outcomes.resize(self.monitors.len(), Outcome::Unwatched);
+        self.outcomes.resize(self.observers.len(), Outcome::Unwatched);
         self.active.clear();
         self.active.extend(watched);
         let result = self.world.start(seed, trace, self.horizon).and_then(|()| {
@@ -70,6 +71,13 @@ impl<'a> Sampler<'a> {
             self.active.iter().for_each(|&property| self.outcomes[property] = Outcome::Stopped(Arc::clone(&stop)));
         }
         &self.outcomes
+    }
+
+    /// The table and the log of the last trace.
+    pub fn into_records(mut self) -> (Recorder, Vec<Entry>) {
+        let table =
+            if let Some(Observer::Recorder(recorder)) = self.observers.pop() { *recorder } else { Recorder::default() };
+        (table, self.world.take_journal())
     }
 
     fn position(&self) -> Position {
@@ -103,8 +111,8 @@ impl<'a> Sampler<'a> {
     fn begin(&mut self) -> Step {
         (self.looked_at, self.events_noted) = (0.0, 0);
         self.quantified.reset();
-        self.monitors.iter_mut().for_each(|monitor| monitor.released().clear());
-        self.active.iter().for_each(|&property| self.monitors[property].reset());
+        self.observers.iter_mut().filter_map(Observer::monitor).for_each(|monitor| monitor.released().clear());
+        self.active.iter().for_each(|&property| self.observers[property].reset());
         let memory = self.world.memory();
         self.plan.atoms.iter().flatten().for_each(|atom| memory[atom.cell + cell::READING] = cell::INACTIVE);
         self.list_cells();
@@ -116,7 +124,9 @@ impl<'a> Sampler<'a> {
         memory.set_real(word::ATTENTION, f64::INFINITY);
         memory[word::OBSERVE] |= !QUANTIFIED;
         self.observe(Position::START)?;
-        self.judge(Position::START.next(), |monitor| monitor.is_due());
+        self.judge(Position::START.next(), Observer::end_state);
+        // The first pass through the loop finds the real deadline.
+        self.world.memory().set_real(word::ATTENTION, 0.0);
         Ok(())
     }
 
@@ -148,14 +158,14 @@ impl<'a> Sampler<'a> {
         let fired = std::mem::replace(&mut self.events_noted, self.world.events()) != self.world.events();
         let deadlocked = self.plan.tracks_deadlock && self.world.is_deadlocked();
         let halted = deadlocked || self.world.next_time() == f64::INFINITY;
-        for &property in &self.active {
+        each_monitor(&mut self.observers, &self.active, |_, monitor| {
             if fired {
-                self.monitors[property].note_event(position);
+                monitor.note_event(position);
             }
             if halted {
-                self.monitors[property].note_halt(position);
+                monitor.note_halt(position);
             }
-        }
+        });
         let rest = [!self.world.has_candidate(), deadlocked].map(u64::from);
         let words = &mut self.world.memory()[word::SETTLED..=word::DEADLOCK];
         if let Some(changed) = self.plan.rest_changed.filter(|_| *words != rest) {
@@ -167,43 +177,63 @@ impl<'a> Sampler<'a> {
     /// Tells the monitors what has changed, and lets them judge.
     #[inline(never)]
     fn pass_on(&mut self, quantified: bool, position: Position) -> Step {
-        for News { property, atom, reading: bits, details } in self.world.news().drain(..) {
-            self.monitors[property].note(atom, position, reading(bits, details, position.time));
+        for news in self.world.news().drain(..) {
+            match news {
+                News::Reading { property, .. } | News::Value { property, .. } => {
+                    self.observers[property].note(&news, position)
+                }
+                News::Observation { .. } => {
+                    self.active.iter().for_each(|&property| self.observers[property].note(&news, position))
+                }
+            }
         }
         let mut work = 0;
         if quantified {
-            self.quantified.gather(self.plan, &mut self.world, &mut self.monitors, &self.active, position);
-            work = self.quantified.read(self.plan, &mut self.world, &mut self.monitors, &self.active, position);
+            self.quantified.gather(self.plan, &mut self.world, &mut self.observers, &self.active, position);
+            work = self.quantified.read(self.plan, &mut self.world, &mut self.observers, &self.active, position);
         }
-        self.judge(position.next(), |monitor| monitor.is_due());
-        self.quantified.release(&mut self.world, &mut self.monitors, &self.active);
-        self.world.set_observer_bytes(self.active.iter().map(|&property| self.monitors[property].bytes()).sum());
+        self.judge(position.next(), Observer::end_state);
+        self.quantified.release(&mut self.world, &mut self.observers, &self.active);
+        self.world.set_observer_bytes(self.active.iter().map(|&property| self.observers[property].bytes()).sum());
         self.world.spend(work)
     }
 
     /// Lets the undecided monitors that pass the test judge the trace up to `frontier`.
-    fn judge(&mut self, frontier: Position, test: impl Fn(&mut Monitor<'a>) -> bool) {
+    fn judge(&mut self, frontier: Position, test: impl Fn(&mut Observer<'a>) -> bool) {
         let undecided = self.active.len();
         self.active.retain(|&property| {
-            let monitor = &mut self.monitors[property];
-            self.outcomes[property] = match if test(monitor) { monitor.judge(frontier) } else { return true } {
-                Ok(Some(decision)) => Outcome::Decided(decision, self.world.events()),
-                Ok(None) => {
-                    let attention = self.world.memory().real(word::ATTENTION).min(monitor.deadline());
-                    self.world.memory().set_real(word::ATTENTION, attention);
-                    return true;
-                }
-                Err(fault) => {
-                    Outcome::Stopped(Arc::new(self.world.failure(fault.status, fault.details).at(fault.time)))
-                }
-            };
+            let observer = &mut self.observers[property];
+            self.outcomes[property] =
+                match if test(observer) { observer.judge(frontier, || self.world.has_drawn()) } else { return true } {
+                    Ok(Some(finding)) => Outcome::Found(finding, self.world.events()),
+                    Ok(None) => {
+                        let attention = self.world.memory().real(word::ATTENTION).min(observer.deadline());
+                        self.world.memory().set_real(word::ATTENTION, attention);
+                        return true;
+                    }
+                    Err(fault) => {
+                        Outcome::Stopped(Arc::new(self.world.failure(fault.status, fault.details).at(fault.time)))
+                    }
+                };
             self.plan.atoms[property]
                 .iter()
                 .for_each(|atom| self.world.memory()[atom.cell + cell::READING] = cell::INACTIVE);
             false
         });
         if self.active.len() < undecided {
+            // A simulation ends with its table, whatever is still undecided.
+            if matches!(self.outcomes.last(), Some(Outcome::Found(Finding::Table, _))) {
+                self.judge_last(frontier);
+            }
             self.list_cells();
+        }
+    }
+
+    fn judge_last(&mut self, frontier: Position) {
+        for property in self.active.drain(..) {
+            if let Ok(Some(finding)) = self.observers[property].judge(frontier, || true) {
+                self.outcomes[property] = Outcome::Found(finding, self.world.events());
+            }
         }
     }
 
@@ -231,14 +261,15 @@ impl<'a> Sampler<'a> {
             let wakes = self.cells.iter().map(|&(address, _)| memory.real(address + cell::WAKE));
             let wake = wakes.fold(self.quantified.wakes.earliest().0, f64::min).max((now * (1.0 + TIE)).next_up());
             let deadline =
-                self.active.iter().map(|&property| self.monitors[property].deadline()).fold(f64::INFINITY, f64::min);
+                self.active.iter().map(|&property| self.observers[property].deadline()).fold(f64::INFINITY, f64::min);
             memory.set_real(word::ATTENTION, wake.min(deadline));
             // Whatever ties with the end of a bound lies inside it.
             let passed = deadline * (1.0 + 2.0 * TIE);
             if passed < wake.min(next) {
                 let events = self.world.events();
-                self.judge(Position::after(passed), |monitor| {
-                    monitor.deadline() == deadline && monitor.meets_deadline(events)
+                self.judge(Position::after(passed), |observer| {
+                    observer.deadline() == deadline
+                        && observer.monitor().is_none_or(|monitor| monitor.meets_deadline(events))
                 });
             } else if wake * (1.0 + MERGE) < next {
                 self.looked_at = wake;

@@ -70,6 +70,11 @@ impl Rule {
         self.stopped
     }
 
+    /// The traces that have counted.
+    pub fn samples(&self) -> u64 {
+        self.counts().samples
+    }
+
     /// The traces counted so far.
     pub fn counts(&self) -> Counts {
         self.counts

@@ -14,6 +14,7 @@ pub enum Declaration {
     Param(Binding),
     Const(Binding),
     Enum(Name, Vec<Name>),
+    Series(Name, Call),
     Channel(Channel),
     Entity(Entity),
     Instance(Instance),
@@ -123,10 +124,18 @@ pub struct Pattern {
 
 #[derive(Debug)]
 pub struct Query {
-    /// Absent for `P=?`.
-    pub requirement: Option<(Operator, Expr)>,
-    pub formula: Expr,
+    pub question: Question,
+    /// The formula, or what is measured.
+    pub body: Expr,
     pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Question {
+    /// With its bound, unless it is `P=?`.
+    Probability(Option<(Operator, Expr)>),
+    /// The mean, or else a quantile, of a measure such as `max` over these times.
+    Measure { quantile: Option<Expr>, measure: Name, times: Vec<Expr> },
 }
 
 #[derive(Debug)]
@@ -139,6 +148,7 @@ pub struct Expr {
 pub enum Kind {
     Int(i64),
     Real(f64),
+    Text(String),
     Name(String),
     Negate(Box<Expr>),
     Not(Box<Expr>),
@@ -162,6 +172,7 @@ pub enum Kind {
     Break,
     Goto(Name),
     Die,
+    Record(Box<Call>),
     Send(Box<Call>, Address),
     Receive(Box<Pattern>, Box<Expr>, Option<Box<Expr>>),
     /// An arm without a weight is the `else` arm.

@@ -1,14 +1,15 @@
 //! Declarations, entities and properties.
 
 use super::ast::{
-    Binding, Cause, Channel, Declaration, Entity, Flow, Function, Instance, Kind, Member, Name, Parameter, Query,
-    Source, Trigger, Type,
+    Binding, Cause, Channel, Declaration, Entity, Expr, Flow, Function, Instance, Kind, Member, Name, Parameter, Query,
+    Question, Source, Trigger, Type,
 };
 use super::parser::Parser;
 use super::token::Token;
 use crate::diag::{Diagnostic, Result, nearest};
 
-const TOP_LEVEL: [&str; 9] = ["param", "const", "enum", "channel", "entity", "instance", "init", "property", "import"];
+const TOP_LEVEL: [&str; 10] =
+    ["param", "const", "enum", "series", "channel", "entity", "instance", "init", "property", "import"];
 const MEMBERS: [&str; 11] = ["var", "signal", "fn", "flow", "after", "every", "rate", "when", "on", "mode", "enter"];
 
 impl Parser<'_> {
@@ -29,6 +30,11 @@ impl Parser<'_> {
                 self.open_brace()?;
                 Declaration::Enum(name, self.list(Token::CloseBrace, Self::name)?)
             }
+            "series" => {
+                let name = self.name()?;
+                self.equals("series load = csv(\"load.csv\", time: 1, value: 2)")?;
+                Declaration::Series(name, self.call()?)
+            }
             "channel" => Declaration::Channel(self.channel()?),
             "entity" => Declaration::Entity(Entity {
                 name: self.name()?,
@@ -42,18 +48,14 @@ impl Parser<'_> {
                 self.equals("property safe = P=? [ G[0, 10] level < 5 ]")?;
                 Declaration::Property(name, self.query()?)
             }
-            _ => {
-                let span = self.span();
-                self.expect(Token::Text, "a path in quotes", "write `import \"plant.odds\"`")?;
-                Declaration::Import(Name { text: self.text(span).trim_matches('"').to_owned(), span })
-            }
+            _ => Declaration::Import(self.quoted()?),
         })
     }
 
     fn unknown_start(&self, wanted: &str, known: &[&str]) -> Box<Diagnostic> {
         let word = self.word();
         let hint = match nearest(word, known.iter().copied()) {
-            _ if matches!(word, "series" | "block") => format!("`{word}` is not supported yet"),
+            _ if word == "block" => format!("`{word}` is not supported yet"),
             _ if TOP_LEVEL.contains(&word) => format!("`{word}` belongs at the top level; a `}}` may be missing above"),
             _ if self.peek() == Token::Slash => "a comment starts with `//`".to_owned(),
             Some(near) => format!("did you mean `{near}`?"),
@@ -195,25 +197,45 @@ impl Parser<'_> {
     }
 
     pub fn query(&mut self) -> Result<Query> {
-        let start = self.span();
-        let hint = "a property is `P=? [ formula ]`, `P>=0.95 [ formula ]` or `P<=0.01 [ formula ]`";
-        if let word @ ("E" | "Q" | "LTL" | "CTL") = self.word() {
+        let (start, word) = (self.span(), self.word());
+        let hint =
+            "a property is `P=? [ formula ]`, `P>=0.95 [ formula ]`, `E=? [ measure ]` or `Q(0.95)=? [ measure ]`";
+        if let "LTL" | "CTL" = word {
             return Err(Diagnostic::at(start, format_args!("`{word}` properties are not supported yet")).hint(hint));
+        } else if !matches!(word, "P" | "E" | "Q") {
+            return Err(self.unexpected("`P`, `E` or `Q`", hint));
         }
-        if !self.eat_word("P") {
-            return Err(self.unexpected("`P`", hint));
+        self.bump();
+        let mut quantile = None;
+        if word == "Q" {
+            self.expect(Token::OpenParen, "`(`", hint)?;
+            quantile = Some(self.expression()?);
+            self.expect(Token::CloseParen, "`)`", hint)?;
         }
-        let requirement = match self.comparison_operator() {
+        let requirement = match (word == "P").then(|| self.comparison_operator()).flatten() {
             Some(operator) => Some((operator, self.threshold()?)),
             None if self.eat(Token::Assign) && self.eat(Token::Question) => None,
-            None => return Err(self.unexpected("`=?`, `>=` or `<=`", hint)),
+            None => return Err(self.unexpected(if word == "P" { "`=?`, `>=` or `<=`" } else { "`=?`" }, hint)),
         };
         self.skip_newlines();
         self.expect(Token::OpenBracket, "`[`", hint)?;
-        self.in_formula = true;
-        let formula = self.expression()?;
+        let question = if word == "P" { Question::Probability(requirement) } else { self.measure(quantile)? };
+        self.in_formula = word == "P";
+        let body = self.expression()?;
         self.in_formula = false;
         self.expect(Token::CloseBracket, "`]`", "temporal operators are `G[a, b]`, `F[a, b]`, `U[a, b]` and `X`")?;
-        Ok(Query { requirement, formula, span: self.since(start) })
+        Ok(Query { question, body, span: self.since(start) })
+    }
+
+    fn measure(&mut self, quantile: Option<Expr>) -> Result<Question> {
+        if self.peek() != Token::Word || self.peek_at(1) != Token::OpenBracket {
+            return Err(self.unexpected(
+                "a measure",
+                "write `at[t] e`, or `max`, `min`, `integral`, `average` or `each` with `[from, to]`",
+            ));
+        }
+        let measure = self.name()?;
+        self.bump();
+        Ok(Question::Measure { quantile, measure, times: self.list(Token::CloseBracket, Self::expression)? })
     }
 }

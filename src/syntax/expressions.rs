@@ -222,6 +222,7 @@ impl Parser<'_> {
                 self.expect(Token::CloseParen, "`)`", "an operator may be missing before this")?;
                 return Ok(inner);
             }
+            Token::Text => Kind::Text(self.quoted()?.text),
             Token::OpenBracket => self.array()?,
             Token::Word => match self.word() {
                 "if" => return self.conditional(),

@@ -114,6 +114,12 @@ impl<'a> Parser<'a> {
         Ok(Name { text, span })
     }
 
+    pub fn quoted(&mut self) -> Result<Name> {
+        let span = self.span();
+        self.expect(Token::Text, "a path in quotes", "write `import \"plant.odds\"`")?;
+        Ok(Name { text: self.text(span).trim_matches('"').to_owned(), span })
+    }
+
     pub fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {

@@ -5,7 +5,7 @@ use super::parser::Parser;
 use super::token::Token;
 use crate::diag::{Diagnostic, Result, nearest};
 
-const STATEMENTS: [&str; 8] = ["let", "for", "goto", "spawn", "send", "broadcast", "receive", "choose"];
+const STATEMENTS: [&str; 9] = ["let", "for", "goto", "spawn", "send", "broadcast", "receive", "choose", "record"];
 
 impl Parser<'_> {
     pub fn block(&mut self) -> Result<Expr> {
@@ -41,6 +41,7 @@ impl Parser<'_> {
         Ok(match word.text.as_str() {
             "let" | "var" => Kind::Let(Box::new(self.binding()?)),
             "for" => Kind::For(Box::new(self.iteration()?), Box::new(self.block()?)),
+            "record" => Kind::Record(Box::new(self.call()?)),
             "goto" => Kind::Goto(self.name()?),
             "send" => {
                 let message = Box::new(self.call()?);
@@ -52,7 +53,7 @@ impl Parser<'_> {
                 let hint = match (text, nearest(text, STATEMENTS)) {
                     ("return", _) => "a function's last expression is its result".to_owned(),
                     ("while", _) => "loop with `for i in 0..n` and `break`".to_owned(),
-                    ("record" | "reset", _) => format!("`{text}` is not supported yet"),
+                    ("reset", _) => format!("`{text}` is not supported yet"),
                     ("flow" | "after" | "every" | "rate" | "when" | "on" | "mode", _) => {
                         format!("`{text}` belongs in an entity or a mode, outside any block")
                     }

@@ -115,6 +115,10 @@ impl<'a> Elaborator<'a> {
                 return self.inline(id, this, function, call, span);
             }
         }
+        if let Some(&Global::Series(series)) = self.globals.get(name) {
+            let time = self.typed(arguments(call, &["time"])?[0], &Type::Real)?;
+            return Ok(Expr::new(Kind::Series(series, Box::new(time)), Type::Real, span));
+        }
         if AGGREGATES.contains(&name) {
             return self.aggregate_call(call, span);
         }
@@ -139,6 +143,9 @@ impl<'a> Elaborator<'a> {
             .flat_map(|id| self.entities[id].functions.keys().copied())
             .chain(BUILTINS.iter().map(|(name, ..)| *name))
             .chain(AGGREGATES);
+        let known = known.chain(
+            self.globals.iter().filter(|(_, global)| matches!(global, Global::Series(_))).map(|(name, _)| *name),
+        );
         let hint = match (name, self.globals.get(name), nearest(name, known)) {
             (_, Some(Global::Entity(_)), _) => format!("make an entity with `spawn {name}(...)`"),
             _ if self.channel_ids.contains_key(name) => format!("send a message with `send {name}(...)`"),

@@ -47,6 +47,10 @@ impl<'a> Elaborator<'a> {
                     self.enums.push((&name.text, values));
                     (name, Global::Enum(self.enums.len() - 1))
                 }
+                Declaration::Series(name, _) => {
+                    self.series += 1;
+                    (name, Global::Series(self.series - 1))
+                }
                 Declaration::Entity(entity) => (&entity.name, Global::Entity(self.declare_entity(entity)?)),
                 Declaration::Instance(instance) => {
                     self.instances.push(instance);

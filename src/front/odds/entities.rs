@@ -24,7 +24,11 @@ impl<'a> Elaborator<'a> {
                 entity.flows.extend(e.flow(id, var, &this)?.map(|derivative| ir::Flow { var, derivative }));
             }
             for (name, enter) in modes {
-                entity.modes.push(ir::Mode { enter: enter.map(|body| e.body(body)).transpose()?, span: name.span });
+                entity.modes.push(ir::Mode {
+                    name: name.text.clone(),
+                    enter: enter.map(|body| e.body(body)).transpose()?,
+                    span: name.span,
+                });
             }
             for (mode, trigger) in triggers {
                 entity.triggers.push(e.scoped(|e| e.trigger(mode, trigger))?);
@@ -158,6 +162,7 @@ impl<'a> Elaborator<'a> {
             };
             let [delivery, latency, bandwidth, capacity, expires] = OPTIONS.map(&mut option);
             Ok(ir::Channel {
+                name: declared.name.text.clone(),
                 fields: types,
                 message: Pattern { channel: id, fields, sender },
                 receiver,

@@ -20,6 +20,7 @@ impl<'a> Elaborator<'a> {
         match &expr.kind {
             ast::Kind::Int(value) => Ok(Expr::int(*value, span)),
             ast::Kind::Real(value) => Ok(Expr::real(*value, span)),
+            ast::Kind::Text(_) => Err(Diagnostic::at(span, "text is not a value").hint("use an `enum` for names")),
             ast::Kind::Name(name) => self.name(name, span),
             ast::Kind::Negate(operand) => Ok(match self.number(operand)? {
                 Expr { kind: Kind::Int(value), .. } if value != i64::MIN => Expr::int(-value, span),

@@ -3,6 +3,7 @@
 //! Functions and signals are written out where they are used, so that later passes see through them.
 
 mod calls;
+mod columns;
 mod declarations;
 mod entities;
 mod expressions;
@@ -29,6 +30,7 @@ enum Global<'a> {
     Enum(usize),
     Entity(EntityId),
     Family(usize),
+    Series(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +80,8 @@ struct Scope<'a> {
 
 #[derive(Default)]
 struct Elaborator<'a> {
+    /// The params that are read from memory, since they will take many values.
+    varied: &'a [String],
     overrides: HashMap<&'a str, &'a ast::Expr>,
     globals: HashMap<&'a str, Global<'a>>,
     enums: Vec<(&'a str, &'a [ast::Name])>,
@@ -87,6 +91,8 @@ struct Elaborator<'a> {
     /// After the world, which is family 0.
     instances: Vec<&'a ast::Instance>,
     inits: Vec<&'a ast::Expr>,
+    series: usize,
+    records: Vec<String>,
 
     /// Constants and global signals, by name.
     values: HashMap<&'a str, Expr>,
@@ -101,13 +107,20 @@ struct Elaborator<'a> {
     depth: usize,
 }
 
-/// Gives a model whose properties are the declared ones, and then the `formulas`.
-pub fn elaborate(
-    declarations: &[ast::Declaration],
-    params: &[(&str, ast::Expr)],
-    formulas: &[(&str, ast::Query)],
-) -> Result<Model> {
-    let mut elaborator = Elaborator::default();
+/// What the caller adds to a scenario's own declarations, each with its text.
+#[derive(Default)]
+pub struct Additions<'a> {
+    pub params: Vec<(&'a str, ast::Expr)>,
+    pub varied: &'a [String],
+    pub formulas: Vec<(&'a str, ast::Query)>,
+    /// Asks for a table of one trace, with these columns besides the usual ones.
+    pub columns: Option<Vec<(&'a str, ast::Expr)>>,
+}
+
+/// Gives a model whose properties are the declared ones, then the added formulas, and then the table.
+pub fn elaborate(declarations: &[ast::Declaration], additions: &Additions) -> Result<Model> {
+    let Additions { params, varied, formulas, columns } = additions;
+    let mut elaborator = Elaborator { varied, ..Elaborator::default() };
     let declared = elaborator.declare(declarations)?;
     elaborator.set_params(params)?;
     elaborator.check_definitions(declarations)?;
@@ -126,6 +139,13 @@ pub fn elaborate(
     for (name, query) in declared.into_iter().chain(formulas.iter().map(|(name, query)| (*name, query))) {
         model.properties.push(elaborator.property(name, query)?);
     }
+    model.properties.extend(columns.as_ref().map(|shown| elaborator.table(declarations, &model, shown)).transpose()?);
+    let is_integer = |name: &&&str| {
+        matches!(elaborator.globals[**name], Global::Constant { is_param: true, .. })
+            && elaborator.values[**name].ty.is_int()
+    };
+    model.integer_params = elaborator.globals.keys().filter(is_integer).map(|&name| name.to_owned()).collect();
+    model.records = elaborator.records;
     Ok(model)
 }
 
@@ -207,7 +227,7 @@ impl<'a> Elaborator<'a> {
     /// Gives an expression for `value` that can be repeated, adding to `setup` what must run first.
     fn share(&mut self, value: Expr, setup: &mut Vec<Expr>) -> Expr {
         match &value.kind {
-            Kind::Int(_) | Kind::Real(_) | Kind::Table(_) | Kind::Local(_) => value,
+            Kind::Int(_) | Kind::Real(_) | Kind::Setting(_) | Kind::Table(_) | Kind::Local(_) => value,
             Kind::Instance(_, index) if matches!(index.kind, Kind::Int(_)) => value,
             _ => {
                 let local = self.new_local();

@@ -54,6 +54,9 @@ impl<'a> Elaborator<'a> {
                     format!("pick one with `{name}[i]`, or loop with `for x in {name}`"),
                 );
             }
+            (Some(Global::Series(_)), _) => {
+                return not_a_value("a series", format!("read it at a time: `{name}(time)`"));
+            }
             (Some(Global::Enum(_)), _) => {
                 return not_a_value("an enum", format!("write one of its values, as `{name}.Value`"));
             }
@@ -185,7 +188,7 @@ impl<'a> Elaborator<'a> {
         self.member(id, of, member, span)
     }
 
-    fn member(&mut self, id: EntityId, of: Expr, member: Member<'a>, span: Span) -> Result<Expr> {
+    pub fn member(&mut self, id: EntityId, of: Expr, member: Member<'a>, span: Span) -> Result<Expr> {
         match member {
             Member::Var(var) => Ok(Expr::new(Kind::Field(Box::new(of), id, var), self.var_type(id, var)?, span)),
             Member::Signal(binding) => {

@@ -1,5 +1,6 @@
 //! Blocks and statements.
 
+use super::calls::arguments;
 use super::declarations::distinct;
 use super::{Elaborator, Var, after};
 use crate::diag::{Diagnostic, Result, Span};
@@ -57,6 +58,12 @@ impl<'a> Elaborator<'a> {
             }
             ast::Kind::Goto(mode) => Kind::Goto(self.mode(self.leaver("goto", span)?, mode)?),
             ast::Kind::Die => self.leaver("die", span).map(|_| Kind::Die)?,
+            ast::Kind::Record(call) => {
+                let value = self.quantity(arguments(call, &["value"])?[0])?;
+                let known = self.records.iter().position(|name| *name == call.name.text);
+                self.records.extend(known.is_none().then(|| call.name.text.clone()));
+                Kind::Record(known.unwrap_or(self.records.len() - 1), Box::new(value))
+            }
             ast::Kind::Send(message, address) => self.send(message, address, span)?,
             ast::Kind::Receive(pattern, body, otherwise) => {
                 let (pattern, body) =

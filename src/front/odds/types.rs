@@ -150,6 +150,7 @@ impl<'a> Elaborator<'a> {
             (from, Type::Range(..)) if from.is_int() => Expr::new(Kind::Narrow(Box::new(expr)), to.clone(), span),
             (from, Type::Real) if from.is_int() => match expr.kind {
                 Kind::Int(value) => Expr::real(value as f64, span),
+                Kind::Setting(bits) => Expr::new(Kind::Setting((bits as i64 as f64).to_bits()), Type::Real, span),
                 _ => Expr::unary(Unary::ToReal, expr, Type::Real, span),
             },
             (Type::Array(_, length), Type::Array(item, wanted)) if length == wanted => {
@@ -263,15 +264,26 @@ impl<'a> Elaborator<'a> {
         if let Some(value) = self.values.get(name) {
             return Ok(value.clone());
         }
+        let mut varies = self.varied.iter().any(|varied| varied == name);
         let value =
             self.define(&binding.name, Scope::default(), "give one of them a plain value", |this| {
                 match this.overrides.get(name) {
                     Some(&given) => this.overridden(binding, given),
-                    None => fold(this.initial_value(binding)?),
+                    None => {
+                        let value = this.initial_value(binding)?;
+                        varies = value.contains(|part| matches!(part.kind, Kind::Setting(_)));
+                        fold(value)
+                    }
                 }
             })?;
         let value = if value.ty.is_int() { Expr { ty: Type::Int, ..value } } else { value };
-        Ok(self.values.entry(name).or_insert(value).clone())
+        // Lowering takes short cuts for a few values, which therefore stay literal: results must not depend on this.
+        let kind = match value.kind {
+            Kind::Int(whole) if varies && whole > 2 && value.ty == Type::Int => Kind::Setting(whole as u64),
+            Kind::Real(real) if varies && ![-1.0, 0.0, 0.5, 1.0, 2.0].contains(&real) => Kind::Setting(real.to_bits()),
+            literal => literal,
+        };
+        Ok(self.values.entry(name).or_insert(Expr { kind, ..value }).clone())
     }
 
     fn overridden(&mut self, binding: &'a ast::Binding, given: &'a ast::Expr) -> Result<Expr> {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::ir::{Binary, EntityId, Expr, Kind, Law, LocalId, Model, Type, Unary, VarId};
+use crate::ir::{Binary, Comparison, EntityId, Expr, Kind, Law, LocalId, Model, Type, Unary, VarId};
 
 /// How a real value moves between events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,13 +18,15 @@ pub enum Motion {
 pub struct Analysis {
     variables: HashMap<(EntityId, VarId), Motion>,
     locals: HashMap<LocalId, Motion>,
+    /// For each series, whether its rows are joined by lines.
+    sloped: Vec<bool>,
     /// The locals that change after they are bound.
     pub assigned: HashSet<LocalId>,
 }
 
 impl Analysis {
     pub fn new<'a>(model: &Model, code: impl Iterator<Item = &'a Expr>) -> Self {
-        let mut this = Self::default();
+        let mut this = Self { sloped: model.series.iter().map(|series| series.linear).collect(), ..Self::default() };
         let flows = || {
             model.entities.iter().enumerate().flat_map(|(id, entity)| entity.flows.iter().map(move |flow| (id, flow)))
         };
@@ -79,6 +81,7 @@ impl Analysis {
             Kind::Field(_, entity, var) => self.variable(*entity, *var),
             Kind::Local(local) => self.local(*local),
             Kind::Unary(Unary::Negate | Unary::Abs, operand) | Kind::Aggregate(_, _, operand) => self.motion(operand),
+            Kind::Series(series, time) if self.sloped[*series] => self.motion(time),
             Kind::Unary(_, operand) => bent(self.motion(operand)),
             Kind::Binary(operator, left, right) => match (operator, self.motion(left), self.motion(right)) {
                 (Binary::Quotient, ..) => Motion::Flat,
@@ -129,12 +132,22 @@ impl Analysis {
         })
     }
 
+    pub fn has_flowing_equation(&self, expr: &Expr) -> bool {
+        expr.contains(|part| match &part.kind {
+            Kind::Compare(Comparison::Equal | Comparison::NotEqual, left, right) => {
+                self.motion(left).max(self.motion(right)) != Motion::Flat
+            }
+            _ => false,
+        })
+    }
+
     /// Whether the expression can jump or kink between events.
     pub fn has_switch(&self, expr: &Expr) -> bool {
         expr.contains(|part| {
             let switches = matches!(
                 part.kind,
                 Kind::Compare(..)
+                    | Kind::Series(..)
                     | Kind::Unary(Unary::Abs | Unary::Floor | Unary::Ceil | Unary::Round, _)
                     | Kind::Binary(Binary::Min | Binary::Max | Binary::Remainder | Binary::Quotient, ..)
                     | Kind::Aggregate(crate::ir::Fold::Min | crate::ir::Fold::Max, ..)
@@ -146,7 +159,11 @@ impl Analysis {
 
 /// Whether a delay surely has a continuous distribution, so that it ties with nothing.
 pub fn is_continuous(delay: &Expr) -> bool {
-    let constant = |expr: &Expr| if let Kind::Real(value) = expr.kind { Some(value) } else { None };
+    let constant = |expr: &Expr| match expr.kind {
+        Kind::Real(value) => Some(value),
+        Kind::Setting(bits) => Some(f64::from_bits(bits)),
+        _ => None,
+    };
     match &delay.kind {
         Kind::Draw(Law::ExponentialMean | Law::ExponentialRate | Law::Gamma | Law::Weibull | Law::Beta, _) => true,
         Kind::Draw(Law::Normal | Law::Lognormal, arguments) => {

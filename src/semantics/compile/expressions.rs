@@ -28,6 +28,11 @@ impl Emitter<'_> {
         let at = match &expr.kind {
             Kind::Int(value) => Operand::Int(*value),
             Kind::Real(value) => Operand::Real(*value),
+            Kind::Setting(bits) => {
+                let address = self.table(&Arc::from([*bits]));
+                self.load(class_of(&expr.ty), address, 0)
+            }
+            Kind::Series(series, time) => return self.read_series(*series, time, span),
             Kind::Table(words) => self.table(words).into(),
             Kind::Instance(family, index) => {
                 let family = &self.cx.layout.plan.families[*family];
@@ -54,6 +59,13 @@ impl Emitter<'_> {
             Kind::Alive(of) => {
                 let entity = self.scalar(of);
                 self.is_alive(entity)
+            }
+            Kind::InFamily(family, of) => {
+                let family = &self.cx.layout.plan.families[*family];
+                let (words, entity) =
+                    (family.size * self.cx.layout.plan.entities[family.entity].words, self.scalar(of));
+                let distance = self.sub(entity, family.address);
+                self.below(distance, words)
             }
             Kind::Index(..) => {
                 let address = self.address(expr);
@@ -166,7 +178,8 @@ impl Emitter<'_> {
                 let elapsed = self.sub(now, start);
                 let travelled = self.mul(slope, elapsed);
                 let at = self.add(value, travelled);
-                self.line(at, slope)
+                let (value, residue) = (self.line(at, slope), self.real_at(owner, offset + line::RESIDUE));
+                Value { size: value.size.map(|size| self.add(size, residue)), ..value }
             }
             Motion::Curve => {
                 let address = self.add(owner, offset);

@@ -6,12 +6,13 @@
 
 use super::analysis::Motion;
 use super::caches::Client;
-use super::emitter::{Emitter, ONE, ZERO, complaint};
+use super::emitter::{Emitter, ONE, ZERO, class_of, complaint};
 use crate::diag::Span;
 use crate::exec::{Binary, Class, Operand, Register, Unary};
 use crate::ir::Expr;
+use crate::semantics::curves::FIRST_STEP;
 use crate::semantics::operation::Op;
-use crate::semantics::plan::{LAG, NOISE, word};
+use crate::semantics::plan::{LAG, NOISE, TIE, word};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
@@ -223,17 +224,57 @@ impl Emitter<'_> {
         self.jump(end);
         self.place(close);
         self.checked(gap, span);
+        let narrowed = self.below_threshold(noise, a, b);
+        let apart = self.lt(narrowed, distance);
+        self.jump_if(apart, clear);
         self.set(lean, gap.shape.slope());
         if let Some(horizon) = self.horizon {
             self.set(horizon.touched, ONE);
         }
         self.place(end);
         let Shape::Curve { .. } = gap.shape else { return lean.into() };
-        let [node, scale, value] = self.view_of(gap);
+        let ([node, scale, value], noise) = (self.view_of(gap), self.below_threshold(noise, a, b));
         let sign = self.host(Op::CurveSign, &[node, scale, value, noise]);
         let lasts = self.real_at(word::EXTRA, 0);
         self.shorten(lasts);
         self.unary(Unary::ToReal, sign)
+    }
+
+    /// The noise, kept well below a fixed side that is not zero: `abs(x - y) < 1e-9` must hold for equal, large values.
+    fn below_threshold(&mut self, noise: Operand, a: Value, b: Value) -> Operand {
+        let Some(fixed) = [a, b].into_iter().find(|side| side.size.is_none()) else { return noise };
+        let magnitude = self.abs(fixed.at);
+        let (limit, is_zero) = (self.mul(magnitude, 0.25), self.eq(magnitude, 0.0));
+        let roomy = self.lt(noise, limit);
+        let keeps = self.or(roomy, is_zero);
+        self.select(keeps, noise, limit)
+    }
+
+    /// The value just after now. If that is singular and this instant's is not, as `if t > 0 { x / t } else { 0 }` is
+    /// at 0, this instant's value stands for a step off the point.
+    pub fn value_onward(&mut self, expr: &Expr) -> Value {
+        let analysis = &self.cx.analysis;
+        if self.horizon.is_none() || !analysis.needs_curves(expr) || !analysis.has_switch(expr) {
+            return self.value(expr);
+        }
+        let cell = self.cell(class_of(&expr.ty), analysis.motion(expr));
+        let onward = |e: &mut Self| {
+            let value = e.value(expr);
+            e.fill(cell, value);
+        };
+        self.attempt(onward, |e, _| {
+            let (at, step) = (e.at_instant(expr), e.first_step());
+            e.fill(cell, Value::flat(at));
+            e.shorten(step);
+        });
+        self.contents(cell)
+    }
+
+    /// A delay that is just long enough to get off a singular point.
+    pub fn first_step(&mut self) -> Operand {
+        let now = self.now();
+        let share = self.mul(now, 64.0 * TIE);
+        self.add(share, FIRST_STEP)
     }
 
     /// The value now, after a fault if it is NaN.

@@ -9,9 +9,9 @@ use super::wiring::{Job, Place};
 use crate::diag::Span;
 use crate::exec::{Binary, Builder, Operand, Unary};
 use crate::ir::{EntityId, Flow, VarId};
-use crate::semantics::curves::Progress;
+use crate::semantics::curves::{Progress, variable};
 use crate::semantics::operation::Op;
-use crate::semantics::plan::{NOISE, Purpose, word};
+use crate::semantics::plan::{LAG, NOISE, Purpose, word};
 
 /// After this many steps of one flow, its pace so far is taken as a forecast.
 const STEPS_BEFORE_FORECAST: i64 = 1 << 20;
@@ -34,7 +34,18 @@ impl<'a> Emitter<'a> {
         let (noise, distance) = (self.mul(size, NOISE), self.abs(value.at));
         let spent = self.lt(distance, noise);
         let at = self.select(spent, 0.0, value.at);
+        let offset = self.cx.layout.entities[ty].vars[var];
+        let residue = if self.cx.analysis.variable(ty, var) == Motion::Line {
+            let (slope, old, now) =
+                (self.real_at(owner, offset + line::SLOPE), self.real_at(owner, offset + line::RESIDUE), self.now());
+            let (speed, lag, resting) = (self.abs(slope), self.mul(now, LAG), self.eq(slope, 0.0));
+            let drift = self.mul(speed, lag);
+            (line::RESIDUE, self.select(resting, old, drift))
+        } else {
+            (variable::RESIDUE, size)
+        };
         self.write_variable(owner, ty, var, at);
+        self.store(owner, offset + residue.0, residue.1);
     }
 
     pub fn refresh_lines(&mut self) {
@@ -81,7 +92,7 @@ impl<'a> Emitter<'a> {
  e.update(word::PASS, 0, Binary::Add, ONE);
             e.for_curves(types, joint, span, |e, flow, _| {
  e.open_horizon(false);
-                let derivative = e.value(&flow.derivative);
+                let derivative = e.value_onward(&flow.derivative);
                 e.checked(derivative, flow.derivative.span);
                 let ([node, scale, value], lasts) = (e.view_of(derivative), e.close_horizon());
  e.host(Op::Integrate, &[node, scale, value, lasts]);

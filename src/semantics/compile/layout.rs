@@ -11,7 +11,9 @@ pub mod line {
     pub const SLOPE: usize = 1;
     /// When it had that value.
     pub const START: usize = 2;
-    pub const WORDS: usize = 3;
+    /// What its last slope adds to its size: it stopped at a rounded time.
+    pub const RESIDUE: usize = 3;
+    pub const WORDS: usize = 4;
 }
 
 #[derive(Clone, Copy)]
@@ -32,6 +34,8 @@ pub struct EntityLayout {
     /// The family of the only entity that this type can ever have.
     pub lone: Option<usize>,
     pub has_instances: bool,
+    /// Where a record counts the firings of each trigger, if random numbers are paired.
+    pub firings: Option<usize>,
 }
 
 pub struct Layout {
@@ -147,7 +151,15 @@ impl Layout {
         let expiry = channel.expires.as_ref().map(|_| words);
         words += 2 * usize::from(expiry.is_some());
         let counters = self.add_state(channel::WORDS);
-        self.plan.channels.push(ChannelPlan { words, counters, references, expiry, touched: None, direct: true });
+        self.plan.channels.push(ChannelPlan {
+            words,
+            counters,
+            references,
+            expiry,
+            touched: None,
+            direct: true,
+            expiry_note: None,
+        });
         self.fields.push(fields);
     }
 

@@ -9,6 +9,7 @@ use super::wiring::Place;
 use crate::diag::Span;
 use crate::exec::{Binary, Builder, Operand};
 use crate::ir::{EntityId, Expr, Kind, WORLD};
+use crate::semantics::LogKind;
 use crate::semantics::operation::Op;
 use crate::semantics::plan::{record, word};
 
@@ -67,6 +68,7 @@ impl Emitter<'_> {
         let entity = &self.cx.model.entities[ty];
         let this = self.become_entity(ty, Builder::ARGUMENT);
         (self.early, self.unborn) = (true, true);
+        self.begin_birth();
         entity.initialise.iter().for_each(|statement| _ = self.value(statement));
         self.unborn = false;
         self.clear_terms(ty, this);
@@ -127,6 +129,7 @@ impl Emitter<'_> {
             let chosen = if index + 1 == entity.modes.len() { ONE } else { self.eq(next, index) };
             self.when(chosen, |e| {
                 let again = e.label();
+                e.log(LogKind::Entered, &mode.name, &[], ZERO);
                 mode.enter
                     .iter()
                     .for_each(|enter| e.run_block(enter, Exits { left: done, again: Some((next, again)) }));
@@ -147,6 +150,7 @@ impl Emitter<'_> {
     pub fn death(&mut self, ty: EntityId) {
         let entity = &self.cx.model.entities[ty];
         let this = self.become_entity(ty, Builder::ARGUMENT);
+        self.log(LogKind::Died, "", &[], ZERO);
         self.host(Op::Leave, &[this]);
         // Variables keep their last values, for those who still hold a reference.
         let readable = self.cx.layout.plan.entities[ty].outlives_death || self.cx.layout.entities[ty].has_instances;

@@ -7,6 +7,7 @@ use super::wiring::Place;
 use crate::diag::Span;
 use crate::exec::{Binary, Builder, Operand};
 use crate::ir::{Address, ChannelId, Counter, Expr, Pattern, Type, WORLD};
+use crate::semantics::LogKind;
 use crate::semantics::operation::{BAD_INT, Op};
 use crate::semantics::plan::{channel, message, record};
 
@@ -56,6 +57,8 @@ impl Emitter<'_> {
         let no_room = complaint(span, "no room for another message");
         self.set_local(options.receiver, &Type::AnyEntity, Value::flat(target));
         self.update(plan.counters, channel::SENT, Binary::Add, ONE);
+        let log = |e: &mut Self, kind| e.log(kind, &options.name, fields, target);
+        log(self, LogKind::Sent);
         let (dropped, end) = (self.label(), self.label());
         if let Some(capacity) = &options.capacity {
             let (limit, held) = (self.scalar(capacity), self.host(Op::Held, &[id.into()]));
@@ -66,7 +69,10 @@ impl Emitter<'_> {
                 &[limit],
             );
             let full = self.le(limit, held);
-            self.jump_if(full, dropped);
+            self.when(full, |e| {
+                log(e, LogKind::Dropped);
+                e.jump(dropped);
+            });
         }
         if let Some(bandwidth) = &options.bandwidth {
             let speed = self.scalar(bandwidth);
@@ -90,6 +96,7 @@ impl Emitter<'_> {
                     complaint(delivery.span, "the delivery is {}").hint("a probability lies between 0 and 1"),
                     &[chance],
                 );
+                log(e, LogKind::Lost);
                 if options.bandwidth.is_none() {
                     return e.jump(dropped);
                 }

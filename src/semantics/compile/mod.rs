@@ -11,9 +11,11 @@ mod emitter;
 mod expressions;
 mod flowing;
 mod flows;
+mod journal;
 mod layout;
 mod lifecycle;
 mod messages;
+mod series;
 mod statements;
 mod triggers;
 mod wiring;
@@ -22,11 +24,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::fault::{Limits, Site};
+use super::journal::{LogKind, Note};
 use super::plan::{Plan, word};
 use super::runtime::{Environment, Runtime};
 use crate::diag::{Diagnostic, Result};
 use crate::exec::{Backend, Executable, Function, FunctionId, Machine, Program};
-use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Kind, Model};
+use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Type};
 use analysis::Analysis;
 use caches::{Caches, Client};
 use emitter::Emitter;
@@ -41,7 +44,19 @@ const CONSTANT_STEPS: u64 = 20_000_000;
 /// A model that is ready to run.
 pub struct Compiled {
     pub plan: Arc<Plan>,
-    pub(super) code: Executable<Runtime>,
+    pub(super) code: Arc<Executable<Runtime>>,
+}
+
+/// What to compile a model for.
+#[derive(Clone, Copy, Default)]
+pub struct Build<'a> {
+    pub backend: Backend,
+    /// Whether to keep a log.
+    pub journal: bool,
+    /// Whether each firing draws from random numbers of its own, which another design then meets at the same firing.
+    pub paired: bool,
+    /// A model whose machine code is used again if it is the same.
+    pub reuse: Option<&'a Compiled>,
 }
 
 /// A function of the generated program.
@@ -49,7 +64,8 @@ pub struct Compiled {
 enum Routine {
     Start,
     Settle,
-    Observe,
+    /// Reads the unquantified atoms from this one on.
+    Observe(usize),
     RestChanged,
     Birth(EntityId),
     Transition(EntityId),
@@ -76,6 +92,7 @@ struct Context<'a> {
     wiring: Wiring,
     /// Whether anything asks if the model is deadlocked.
     tracks_deadlock: bool,
+    journal: bool,
 }
 
 /// What writing code adds to the plan.
@@ -84,12 +101,18 @@ struct Output {
     routines: Vec<Routine>,
     ids: HashMap<Routine, FunctionId>,
     sites: Vec<Site>,
+    notes: Vec<Note>,
     constants: Vec<(usize, Arc<[u64]>)>,
     static_words: usize,
     error: Option<Box<Diagnostic>>,
 }
 
 impl Output {
+    fn note(&mut self, kind: LogKind, name: &str, values: Vec<Type>) -> usize {
+        self.notes.push(Note { kind, name: name.to_owned(), values, quote: None });
+        self.notes.len() - 1
+    }
+
     fn id(&mut self, routine: Routine) -> FunctionId {
         *self.ids.entry(routine).or_insert_with(|| {
             self.routines.push(routine);
@@ -109,10 +132,13 @@ fn has_next(formula: &Formula) -> bool {
 }
 
 impl<'a> Context<'a> {
-    fn new(model: &'a Model) -> Self {
+    fn new(model: &'a Model, build: Build) -> Self {
         let atoms = || model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
         let analysis = Analysis::new(model, model.code().chain(atoms()));
         let mut layout = Layout::new(model, &analysis);
+        for (id, entity) in model.entities.iter().enumerate().filter(|_| build.paired) {
+            layout.entities[id].firings = Some(layout.add_to_record(id, entity.triggers.len()));
+        }
         let mut caches = Caches::default();
         model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));
         atoms().for_each(|atom| caches.collect(atom, Client::Observer, &analysis, &mut layout));
@@ -121,8 +147,11 @@ impl<'a> Context<'a> {
                 .wire();
         layout.finish(model);
         let tracks_deadlock = atoms().any(|atom| atom.contains(|part| matches!(part.kind, Kind::Deadlock)))
-            || model.properties.iter().any(|property| has_next(&property.formula));
-        Self { model, analysis, layout, caches, wiring, tracks_deadlock }
+            || model
+                .properties
+                .iter()
+                .any(|property| matches!(&property.goal, Goal::Probability(_, formula) if has_next(formula)));
+        Self { model, analysis, layout, caches, wiring, tracks_deadlock, journal: build.journal }
     }
 
     fn is_read(&self, place: Place) -> bool {
@@ -140,7 +169,7 @@ impl<'a> Context<'a> {
         match routine {
             Routine::Start => emitter.start(),
             Routine::Settle => emitter.settle(),
-            Routine::Observe => emitter.observe(),
+            Routine::Observe(first) => emitter.observe(first),
             Routine::RestChanged => emitter.changed(Place::Rest, None),
             Routine::Birth(entity) => emitter.birth(entity),
             Routine::Transition(entity) => emitter.transition(entity),
@@ -158,18 +187,20 @@ impl<'a> Context<'a> {
     }
 }
 
-pub fn compile(model: &Model, backend: Backend) -> Result<Compiled> {
-    let context = Context::new(model);
+pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
+    let context = Context::new(model, build);
     let mut plan = context.layout.plan.clone();
     let mut output = Output { static_words: plan.state_words, ..Output::default() };
     (plan.start, plan.settle, plan.observe) =
-        (output.id(Routine::Start), output.id(Routine::Settle), output.id(Routine::Observe));
+        (output.id(Routine::Start), output.id(Routine::Settle), output.id(Routine::Observe(0)));
     plan.rest_changed = context.is_read(Place::Rest).then(|| output.id(Routine::RestChanged));
     plan.tracks_deadlock = context.tracks_deadlock;
     plan.every_state_shows = context.tracks_deadlock || plan.rest_changed.is_some();
     for (id, channel) in plan.channels.iter_mut().enumerate() {
         let counted =
             [Counter::Lost, Counter::Expired].into_iter().any(|counter| context.is_read(Place::Counter(id, counter)));
+        channel.expiry_note =
+            build.journal.then(|| output.note(LogKind::Expired, &model.channels[id].name, Vec::new()));
         channel.direct = !context.sees_waiting(id);
         channel.touched = (counted || !channel.direct).then(|| output.id(Routine::Touched(id)));
         plan.every_state_shows |= context.is_read(Place::Counter(id, Counter::Waiting));
@@ -190,10 +221,11 @@ pub fn compile(model: &Model, backend: Backend) -> Result<Compiled> {
             _ => None,
         });
     }
-    finish(plan, output, program, backend)
+    plan.series.clone_from(&model.series);
+    finish(plan, output, program, build)
 }
 
-fn finish(mut plan: Plan, output: Output, program: Program, backend: Backend) -> Result<Compiled> {
+fn finish(mut plan: Plan, output: Output, program: Program, build: Build) -> Result<Compiled> {
     if let Some(error) = output.error {
         return Err(error);
     }
@@ -203,15 +235,20 @@ fn finish(mut plan: Plan, output: Output, program: Program, backend: Backend) ->
         );
     }
     (plan.static_words, plan.constants, plan.sites) = (output.static_words, output.constants, output.sites);
-    let code = Executable::new(program, backend)
+    plan.notes = output.notes;
+    if let Some(known) = build.reuse.filter(|known| *known.code.program() == program) {
+        return Ok(Compiled { plan: Arc::new(plan), code: Arc::clone(&known.code) });
+    }
+    let code = Executable::new(program, build.backend)
         .map_err(|error| Diagnostic::unplaced(format_args!("cannot compile the model for this machine: {error}")))?;
-    Ok(Compiled { plan: Arc::new(plan), code })
+    Ok(Compiled { plan: Arc::new(plan), code: Arc::new(code) })
 }
 
 /// The words of an expression that reads no state, computed as a running model would.
 pub fn evaluate_constant(expr: &Expr) -> Result<Arc<[u64]>> {
     let model = Model::default();
-    let mut context = Context::new(&model);
+    let build = Build { backend: Backend::Interpreted, ..Build::default() };
+    let mut context = Context::new(&model, build);
     context.analysis = Analysis::new(&model, [expr].into_iter());
     let result = context.layout.add_state(expr.ty.words());
     let mut output = Output { static_words: context.layout.plan.state_words, ..Output::default() };
@@ -219,7 +256,7 @@ pub fn evaluate_constant(expr: &Expr) -> Result<Arc<[u64]>> {
     let value = emitter.value(expr);
     emitter.store_value(result.into(), 0, expr, value);
     let program = vec![emitter.finish()];
-    let Compiled { plan, code } = finish(context.layout.plan, output, program, Backend::Interpreted)?;
+    let Compiled { plan, code } = finish(context.layout.plan, output, program, build)?;
 
     let limits = Limits { steps: CONSTANT_STEPS, ..Limits::default() };
     let host = Runtime::new(Arc::clone(&plan), Environment { limits, tolerance: 0.0, supervisor: None });

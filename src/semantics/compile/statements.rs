@@ -94,6 +94,7 @@ impl Emitter<'_> {
                 self.call_sure(Routine::Death(ty), this);
                 self.jump(exits.left);
             }
+            Kind::Record(name, value) => self.record(*name, value),
             Kind::Send { channel, fields, address } => self.send(*channel, fields, address, expr.span),
             Kind::Receive { pattern, body, otherwise } => self.receive(pattern, body, otherwise),
             _ => unreachable!("{:?} is lowered as a value", expr.kind),
@@ -158,6 +159,7 @@ impl Emitter<'_> {
                 let now = self.now();
                 self.store(owner, offset + line::VALUE, value);
                 self.store(owner, offset + line::START, now);
+                self.store(owner, offset + line::RESIDUE, 0.0);
             }
             Motion::Curve => {
                 let address = self.add(owner, offset);

@@ -11,6 +11,9 @@ use crate::semantics::operation::Op;
 use crate::semantics::plan::{Purpose, channel, message, record, word};
 
 const MAX_NEGATIVE_DRAWS: i64 = 1000;
+/// Crossings pile up once their gaps have shrunk this often in a row, to below this share of the time.
+const SHRINKING_GAPS: i64 = 4;
+const LEAST_GAP: f64 = 1.0 / (1u64 << 36) as f64;
 
 /// One trigger of the current entity.
 #[derive(Clone, Copy)]
@@ -136,10 +139,14 @@ impl<'a> Emitter<'a> {
         let this = self.become_entity(ty, Builder::ARGUMENT);
         let running = self.running(index);
         let Trigger { mode, cause, body, .. } = running.trigger;
+        self.begin_firing(index);
         match cause {
             Cause::After(_) => self.cancel(running),
             Cause::HeldFor { .. } => self.cancel(Running { slot: running.slot + 1, ..running }),
-            Cause::When(guard) => self.snap(guard),
+            Cause::When(guard) => {
+                self.check_pace(running);
+                self.snap(guard);
+            }
             Cause::Rate(_) if running.watcher.is_some() => self.store(this, running.state, -1.0),
             Cause::On { pattern, guard } => {
                 let message =
@@ -172,6 +179,24 @@ impl<'a> Emitter<'a> {
             self.start_trigger(running);
         }
         self.place(end);
+    }
+
+    /// Faults on crossings that pile up, while time can still tell them apart. Beyond that a flow would slip through.
+    fn check_pace(&mut self, running: Running) {
+        let (this, Some(pace)) = (running.this, running.watcher.and_then(|watcher| watcher.pace)) else { return };
+        let (now, last) = (self.now(), self.real_at(this, pace));
+        let (gap, later) = (self.sub(now, last), self.lt(last, now));
+        self.when(later, |e| {
+            let (last_gap, count) = (e.real_at(this, pace + 1), e.int_at(this, pace + 2));
+            let (shrank, more) = (e.lt(gap, last_gap), e.add(count, ONE));
+            let count = e.select(shrank, more, ZERO);
+            [now, gap, count].into_iter().enumerate().for_each(|(word, value)| e.store(this, pace + word, value));
+            let least = e.mul(now, LEAST_GAP);
+            let (tiny, often) = (e.lt(gap, least), e.le(SHRINKING_GAPS, count));
+            let piles_up = e.and(tiny, often);
+            let hint = "the gaps between its firings shrink without end, as a bouncing ball's do; give it a mode in which it rests";
+            e.forbid(piles_up, complaint(running.trigger.span, "endless events in finite time").hint(hint), &[]);
+        });
     }
 
     /// Puts each variable that has flowed up to one of the guard's thresholds exactly on it.
@@ -273,17 +298,13 @@ impl<'a> Emitter<'a> {
     fn guard(&mut self, guard: &Expr, watcher: Watcher) -> Operand {
         let Some(horizon) = self.horizon else { return self.scalar(guard) };
         self.set(horizon.touched, ZERO);
-        let after = self.scalar(guard);
+        let after = self.value_onward(guard).at;
         let enabled = self.variable(after);
         self.seldom(horizon.touched.into(), |e| {
             let (at, now) = (e.at_instant(guard), e.now());
             let (stamp, crossed) = (e.real_at(watcher.stamp, 0), e.real_at(word::CROSSED, 0));
             let (jumped, uncrossed) = (e.eq(stamp, now), e.ne(crossed, now));
-            let is_equation = |part: &Expr| {
-                matches!(&part.kind, Kind::Compare(Comparison::Equal | Comparison::NotEqual, left, right)
-                    if e.cx.analysis.motion(left).max(e.cx.analysis.motion(right)) != Motion::Flat)
-            };
-            let counts = if guard.contains(is_equation) { ONE } else { e.and(jumped, uncrossed) };
+            let counts = if e.cx.analysis.has_flowing_equation(guard) { ONE } else { e.and(jumped, uncrossed) };
             let as_written = e.and(at, counts);
             let either = e.or(after, as_written);
             e.set(enabled, either);
@@ -294,7 +315,18 @@ impl<'a> Emitter<'a> {
     }
 
     fn refresh_held(&mut self, running: Running, condition: &Expr, duration: &Expr) {
-        let (holds, lasts) = self.follow(running, condition, |e| e.scalar(condition));
+        let (holds, lasts) = self.follow(running, condition, |e| {
+            let holds = e.value_onward(condition).at;
+            // `x != 2` has a break where `x` passes 2, though it holds on both sides.
+            if let Some(horizon) = e.horizon.filter(|_| e.cx.analysis.has_flowing_equation(condition)) {
+                e.seldom(horizon.touched.into(), |e| {
+                    let at = e.at_instant(condition);
+                    let broken = e.lt(at, holds);
+                    e.when(broken, |e| e.store(running.this, running.state, ZERO));
+                });
+            }
+            holds
+        });
         lasts.into_iter().for_each(|lasts| self.arm(Op::StartTimer, running, Purpose::Wake, lasts));
         let held = self.int_at(running.this, running.state);
         let (flipped, timer) = (self.ne(holds, held), Running { slot: running.slot + 1, ..running });
@@ -306,7 +338,7 @@ impl<'a> Emitter<'a> {
 
     fn refresh_flowing_rate(&mut self, running: Running, expr: &Expr) {
         let (delay, lasts) = self.follow(running, expr, |e| {
-            let rate = e.value(expr);
+            let rate = e.value_onward(expr);
             let valid = e.compare(Comparison::GreaterEqual, rate, Value::flat(0.0.into()), expr.span);
             let falling = e.not(valid);
             let hint = "keep it from falling further with `max(0, ...)`";

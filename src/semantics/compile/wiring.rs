@@ -62,6 +62,8 @@ pub struct Watcher {
     /// For a guarded `on`: the messages changed, but not what the guard reads.
     pub queue_bit: u64,
     pub stamp: usize,
+    /// For a flowing `when`: where the record keeps the pace of its firings.
+    pub pace: Option<usize>,
 }
 
 #[derive(Default)]
@@ -250,7 +252,7 @@ impl Wirer<'_> {
                 _ => continue,
             };
             let stage = *stage.get_or_insert_with(|| self.add_stage(id, Job::Triggers));
-            let mut watcher = Watcher { stage, bit: bits.next().unwrap_or(1), queue_bit: 0, stamp: 0 };
+            let mut watcher = Watcher { stage, bit: bits.next().unwrap_or(1), queue_bit: 0, stamp: 0, pace: None };
             let nodes = |own| Reader::Nodes { stage, bits: watcher.bit, own };
             self.connect(watched, Some(entity.this), Client::Model, nodes);
             if trigger.mode.is_some() {
@@ -265,6 +267,7 @@ impl Wirer<'_> {
             }
             if self.analysis.reads_flowing(watched) && !matches!(trigger.cause, Cause::Rate(_)) {
                 watcher.stamp = self.layout.add_state(1);
+                watcher.pace = matches!(trigger.cause, Cause::When(_)).then(|| self.layout.add_to_record(id, 3));
                 self.connect(watched, None, Client::Model, |_| Reader::Stamp(watcher.stamp));
                 self.wiring.add(Place::Members(id), Reader::Stamp(watcher.stamp));
             }
@@ -292,7 +295,7 @@ impl Wirer<'_> {
                         own,
                     });
                 } else {
-                    (bit, plain) = (1 << (plain % 63), plain + 1);
+                    (bit, plain) = (1 << (plain % 62), plain + 1);
                     self.connect(&atom.condition, None, Client::Observer, |_| Reader::Atoms(bit));
                 }
                 plans.push(AtomPlan { cell: self.layout.add_state(cell::WORDS), bit, read: None });

@@ -4,13 +4,11 @@
 
 use super::polynomial::{Curve, TERMS};
 use super::tape::{Node, Step};
-use super::{Expansion, least_step, roots};
+use super::{Expansion, FIRST_STEP, least_step, roots};
 use crate::semantics::plan::NOISE;
 
 /// Errors this small are accepted in a value that grows from nothing, where no relative bound can be met.
 const NEGLIGIBLE: f64 = 1e-40;
-/// A series any closer to a singular point would overflow.
-const FIRST_STEP: f64 = 1e-12;
 /// `exp` of less than this is zero as far as a series can tell.
 const UNDERFLOW: f64 = -690.0;
 

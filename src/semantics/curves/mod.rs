@@ -31,7 +31,9 @@ pub mod variable {
     pub const EXPIRY: usize = 1;
     /// One more than its node on the tape, while its group is being solved.
     pub const NODE: usize = 2;
-    pub const CURVE: usize = 3;
+    /// Its size at the start. A value that comes to rest there keeps the error of that rounded time.
+    pub const RESIDUE: usize = 3;
+    pub const CURVE: usize = 4;
     pub const WORDS: usize = CURVE + super::Curve::WORDS;
 }
 
@@ -52,6 +54,9 @@ pub struct Expansion {
     group: Group,
 }
 
+/// A series any closer to a singular point would overflow.
+pub const FIRST_STEP: f64 = 1e-12;
+
 /// The shortest step that moves time on.
 fn least_step(now: f64) -> f64 {
     (4.0 * TIE * now).max(1e-20)
@@ -69,6 +74,7 @@ pub fn store(memory: &mut Memory, address: usize, curve: &Curve, expiry: f64) {
     memory[address + variable::START] = memory[word::NOW];
     memory.set_real(address + variable::EXPIRY, expiry);
     memory[address + variable::NODE] = 0;
+    memory[address + variable::RESIDUE] = 0;
     curve.write(memory, address + variable::CURVE);
 }
 
@@ -78,7 +84,13 @@ pub fn value_now(memory: &Memory, address: usize) -> (f64, f64) {
     let (curve, elapsed) = stored(memory, address);
     let (value, slope, size) =
         if elapsed == 0.0 { (curve.c[0], curve.c[1], curve.c[0].abs()) } else { curve.probe(elapsed) };
-    (value, size + LAG * slope.abs() * memory.real(word::NOW))
+    (value, full_size(memory, address, size, slope, elapsed))
+}
+
+#[inline]
+fn full_size(memory: &Memory, address: usize, terms: f64, slope: f64, elapsed: f64) -> f64 {
+    let residue = if elapsed == 0.0 || slope == 0.0 { memory.real(address + variable::RESIDUE) } else { 0.0 };
+    (terms + LAG * slope.abs() * memory.real(word::NOW)).max(residue)
 }
 
 impl Expansion {
@@ -116,7 +128,7 @@ impl Expansion {
         self.inputs = self.inputs.min(memory.real(address + variable::EXPIRY) - now);
         let (shifted, size) =
             if elapsed == 0.0 { (curve, curve.c[0].abs()) } else { (curve.shifted(elapsed), curve.size_at(elapsed)) };
-        (self.tape.known(&shifted), shifted.c[0], size + LAG * shifted.c[1].abs() * now)
+        (self.tape.known(&shifted), shifted.c[0], full_size(memory, address, size, shifted.c[1], elapsed))
     }
 
     /// Records an operation on series, whose operands are as [`Op`] lists them, and gives the node of its result.
@@ -175,6 +187,10 @@ impl Expansion {
             self.bound_steps(now);
         }
         self.tape.seen(view)
+    }
+
+    pub fn series(&mut self, node: Node, now: f64) -> Curve {
+        self.work_out(View { node, scale: 1.0, value: self.tape.value(node) }, now)
     }
 
     /// The sign of a series just after now, and how long it lasts.

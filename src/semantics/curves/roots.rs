@@ -91,6 +91,32 @@ pub fn sign_after(curve: &Curve, noise: f64, span: f64) -> (i64, f64) {
     (sign as i64, exit + first_touch(outside.scaled(sign, outside.c[0].abs()), noise, span - exit))
 }
 
+impl Curve {
+    /// The least and the greatest value up to `delay`.
+    pub fn range(&self, delay: f64) -> (f64, f64) {
+        let (slope, mut turn) = (self.derivative(), 0.0);
+        let mut range = (self.c[0], self.c[0]);
+        // The slope has fewer roots than terms; the spare turns are for searches that stop short.
+        for turns_left in (0..4 * self.len.saturating_sub(1)).rev() {
+            let noise = 16.0 * f64::EPSILON * slope.size_at(turn);
+            let lasts =
+                if turns_left == 0 { f64::INFINITY } else { sign_after(&slope.shifted(turn), noise, delay - turn).1 };
+            turn = (turn + lasts).min(delay);
+            let (value, ..) = self.probe(turn);
+            range = (range.0.min(value), range.1.max(value));
+            if turn >= delay {
+                break;
+            }
+        }
+        range
+    }
+
+    /// The integral up to `delay`.
+    pub fn area(&self, delay: f64) -> f64 {
+        self.terms().iter().enumerate().rfold(0.0, |sum, (k, coefficient)| (sum + coefficient / (k + 1) as f64) * delay)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use rand::rngs::Xoshiro256PlusPlus;

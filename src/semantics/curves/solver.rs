@@ -131,6 +131,7 @@ impl Expansion {
         let (expiry, delay) = (now + self.span().max(least_step(now)), self.end_watch(now));
         for (node, &address) in self.group.addresses.iter().enumerate() {
             store(memory, address, &self.tape.curve(node), expiry);
+            memory.set_real(address + variable::RESIDUE, self.group.sizes[node]);
         }
         self.begin_watch();
         delay

@@ -1,7 +1,6 @@
 //! Sums of curves, kept up to date by differences.
 
 use super::polynomial::Curve;
-use super::tape::View;
 use super::{Expansion, store, stored};
 use crate::exec::Memory;
 use crate::semantics::plan::word;
@@ -37,7 +36,7 @@ impl Expansion {
     /// Gives whether the total can still be trusted.
     pub fn end_term(&mut self, memory: &mut Memory, address: usize, home: usize, node: usize, fresh: bool) -> bool {
         let now = memory.real(word::NOW);
-        let new = self.work_out(View { node, scale: 1.0, value: self.tape.value(node) }, now);
+        let new = self.series(node, now);
         let span = std::mem::replace(&mut self.inputs, self.before_term.1);
         self.tape.series.truncate(self.before_term.0);
         let [old, sum] =

@@ -6,47 +6,71 @@ use rand_distr::{Beta, Binomial, Distribution, Exp1, Gamma, Poisson, StandardNor
 
 use crate::semantics::operation::{BAD_INT, Op};
 
-pub struct Chooser(Xoshiro256PlusPlus);
+pub struct Chooser {
+    generator: Xoshiro256PlusPlus,
+    /// The generator as it was last seeded.
+    unused: Xoshiro256PlusPlus,
+    drew_before: bool,
+    key: u64,
+}
 
 fn finite(values: &[f64]) -> bool {
     values.iter().all(|value| value.is_finite())
 }
 
+/// Hashes a word into a key, with the finaliser of SplitMix64. Different words give different results.
+pub fn mix(key: u64, word: u64) -> u64 {
+    let x = (key ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ (x >> 31)
+}
+
 impl Chooser {
     /// The generator of one trace, which depends on nothing else.
     pub fn new(seed: u64, trace: u64) -> Self {
-        // Scrambling the seed first keeps the traces of nearby seeds apart.
-        let key: u64 = Xoshiro256PlusPlus::seed_from_u64(seed).random();
-        let index: u64 = Xoshiro256PlusPlus::seed_from_u64(!trace).random();
-        Self(Xoshiro256PlusPlus::seed_from_u64(key ^ index))
+        let key = mix(mix(0, seed), trace);
+        let generator = Xoshiro256PlusPlus::seed_from_u64(key);
+        Self { unused: generator.clone(), generator, drew_before: false, key }
+    }
+
+    /// Moves to the random numbers that this trace has for an occasion.
+    pub fn reseed(&mut self, occasion: [u64; 3]) {
+        self.drew_before = self.has_drawn();
+        self.generator = Xoshiro256PlusPlus::seed_from_u64(occasion.into_iter().fold(self.key, mix));
+        self.unused = self.generator.clone();
+    }
+
+    pub fn has_drawn(&self) -> bool {
+        self.drew_before || self.generator != self.unused
     }
 
     /// One of `count` equally likely outcomes.
     #[inline(always)]
     pub fn one_of(&mut self, count: usize) -> usize {
-        if count == 1 { 0 } else { self.0.random_range(0..count as u64) as usize }
+        if count == 1 { 0 } else { self.generator.random_range(0..count as u64) as usize }
     }
 
     #[inline(always)]
     pub fn unit_exponential(&mut self) -> f64 {
-        Exp1.sample(&mut self.0)
+        Exp1.sample(&mut self.generator)
     }
 
     #[inline(always)]
     pub fn standard_normal(&mut self) -> f64 {
-        StandardNormal.sample(&mut self.0)
+        StandardNormal.sample(&mut self.generator)
     }
 
     fn sample<T, E>(&mut self, law: Result<impl Distribution<T>, E>) -> Option<T> {
-        law.ok().map(|law| law.sample(&mut self.0))
+        law.ok().map(|law| law.sample(&mut self.generator))
     }
 
     #[inline(always)]
     pub fn draw_int(&mut self, law: Op, [a, b, ..]: [u64; 4]) -> i64 {
         let (x, y) = (f64::from_bits(a), f64::from_bits(b));
         match law {
-            Op::Bernoulli => (0.0..=1.0).contains(&x).then(|| i64::from(self.0.random::<f64>() < x)),
-            Op::UniformInt => (a as i64 <= b as i64).then(|| self.0.random_range(a as i64..=b as i64)),
+            Op::Bernoulli => (0.0..=1.0).contains(&x).then(|| i64::from(self.generator.random::<f64>() < x)),
+            Op::UniformInt => (a as i64 <= b as i64).then(|| self.generator.random_range(a as i64..=b as i64)),
             Op::Poisson if x == 0.0 => Some(0),
             Op::Poisson if x <= 1e18 => self.sample(Poisson::new(x)).map(|count: f64| count as i64),
             Op::Binomial if (0..=1 << 53).contains(&a) => self.sample(Binomial::new(a, y)).map(|count| count as i64),
@@ -59,7 +83,7 @@ impl Chooser {
     pub fn draw_real(&mut self, law: Op, arguments: [u64; 4]) -> f64 {
         let [a, b, c, _] = arguments.map(f64::from_bits);
         match law {
-            Op::Uniform if a <= b && finite(&[b - a]) => Some(a + (b - a) * self.0.random::<f64>()),
+            Op::Uniform if a <= b && finite(&[b - a]) => Some(a + (b - a) * self.generator.random::<f64>()),
             Op::Normal | Op::Lognormal if b >= 0.0 && finite(&[a + b]) => {
                 let normal = a + b * self.standard_normal();
                 Some(if law == Op::Normal { normal } else { normal.exp() })

@@ -2,6 +2,7 @@
 
 mod agenda;
 mod chooser;
+mod journal;
 mod lists;
 mod population;
 mod post;
@@ -14,13 +15,15 @@ mod world;
 use std::sync::Arc;
 
 pub use agenda::Agenda;
+pub use chooser::mix;
 pub use precise::SUM_WORDS;
 pub use world::World;
 
 use super::curves::{self, Curve, Expansion, View};
 use super::fault::{Halt, Limits};
+use super::journal::Entry;
 use super::operation::{BAD_INT, Op};
-use super::plan::{Plan, word};
+use super::plan::{Plan, record, word};
 use crate::exec::{Host, Memory};
 use chooser::Chooser;
 use population::Population;
@@ -45,13 +48,26 @@ pub struct Environment {
     pub supervisor: Option<Arc<dyn Supervisor>>,
 }
 
-/// An unquantified atom whose reading changed.
-pub struct News {
-    pub property: usize,
-    pub atom: usize,
-    pub reading: u64,
-    /// What went wrong, for a faulted reading.
-    pub details: [u64; 4],
+/// What the observer has yet to hear of.
+pub enum News {
+    /// An unquantified atom's reading has changed. For a faulted one, the details say what went wrong.
+    Reading {
+        property: usize,
+        atom: usize,
+        reading: u64,
+        details: [u64; 4],
+    },
+    /// A measured value at this instant, and how it moves from now on.
+    Value {
+        property: usize,
+        atom: usize,
+        at: f64,
+        curve: Curve,
+    },
+    Observation {
+        name: usize,
+        value: f64,
+    },
 }
 
 pub struct Runtime {
@@ -65,6 +81,9 @@ pub struct Runtime {
     /// Pairs of an item and its key, for loops over snapshots.
     stack: Vec<(u64, u64)>,
     news: Vec<News>,
+    journal: Vec<Entry>,
+    /// The row of each series that was read last.
+    series_rows: Vec<usize>,
     events: u64,
     /// The work done before the fuel was last refilled.
     steps: u64,
@@ -78,6 +97,7 @@ pub struct Runtime {
 impl Runtime {
     pub fn new(plan: Arc<Plan>, environment: Environment) -> Self {
         Self {
+            series_rows: vec![0; plan.series.len()],
             plan,
             chooser: Chooser::new(0, 0),
             schedule: Schedule::default(),
@@ -87,6 +107,7 @@ impl Runtime {
             environment,
             stack: Vec::new(),
             news: Vec::new(),
+            journal: Vec::new(),
             events: 0,
             steps: 0,
             observer_bytes: 0,
@@ -110,6 +131,7 @@ impl Runtime {
         self.expansion.begin_watch();
         self.stack.clear();
         self.news.clear();
+        self.journal.clear();
         (self.events, self.steps, self.observer_bytes, self.next_look, self.halt) = (0, 0, 0, 1 << 16, None);
     }
 
@@ -119,6 +141,8 @@ impl Runtime {
             + self.post.bytes()
             + size_of_val(&self.stack[..])
             + self.expansion.bytes()
+            + size_of_val(&self.news[..])
+            + 2 * size_of_val(&self.journal[..])
             + self.observer_bytes
     }
 
@@ -174,6 +198,14 @@ impl Runtime {
             Op::Tan => x.tan(),
             Op::Power => x.powf(y),
             Op::Remainder => x.rem_euclid(y),
+            Op::SeriesRow => self.plan.series[a].row(y, f64::from_bits(arguments[2]), &mut self.series_rows[a]).map_or(
+                f64::NAN,
+                |row| {
+                    memory.fixed()[word::EXTRA..][..3]
+                        .copy_from_slice(&[row.slope, row.start, row.end].map(f64::to_bits));
+                    row.value
+                },
+            ),
             Op::EndWatch => self.expansion.end_watch(memory.real(word::NOW)),
             Op::EndFlows => self.expansion.end_flows(memory),
             Op::Hazard => {
@@ -265,8 +297,24 @@ impl Host for Runtime {
 
             Op::Report => {
                 let details = std::array::from_fn(|index| memory[word::FAULT_ENTITY + index]);
-                self.news.push(News { property: a, atom: b, reading: arguments[2], details });
+                self.news.push(News::Reading { property: a, atom: b, reading: arguments[2], details });
             }
+            Op::ReportLine | Op::ReportCurve => {
+                let curve = if op == Op::ReportLine {
+                    Curve::line(real(2), real(3))
+                } else {
+                    self.expansion.series(c, memory.real(word::NOW))
+                };
+                self.news.push(News::Value { property: a, atom: b, at: curve.c[0], curve });
+            }
+            Op::ReportInstant => {
+                if let Some(News::Value { at, .. }) = self.news.last_mut() {
+                    *at = real(0);
+                }
+            }
+            Op::Record => self.news.push(News::Observation { name: a, value: real(1) }),
+            Op::Log => self.log(memory, a, b, c),
+            Op::Reseed => self.chooser.reseed([arguments[0], memory[b + record::TAG] >> 32, arguments[2]]),
 
             Op::BeginWatch => self.expansion.begin_watch(),
             Op::CurveSet => curves::store(memory, a, &Curve::line(real(1), 0.0), f64::INFINITY),

@@ -221,6 +221,9 @@ impl Runtime {
         let (channel, message) = self.post.expiring[index];
         let (channel, message) = (channel as usize, message as usize);
         memory[self.post.lines[channel].counters + channel::EXPIRED] += 1;
+        if let Some(note) = self.plan.channels[channel].expiry_note {
+            self.log(memory, note, memory.link(message + message::SENDER), memory.link(message + message::TARGET));
+        }
         self.remove(memory, channel, message);
         (channel, memory.link(message + message::TARGET))
     }

@@ -11,6 +11,7 @@ use crate::diag::{Diagnostic, Number};
 use crate::exec::{Executable, FunctionId, Machine, Memory};
 use crate::semantics::compile::Compiled;
 use crate::semantics::fault::{Fault, Halt, Stop};
+use crate::semantics::journal::Entry;
 use crate::semantics::plan::{Plan, Purpose, message, word};
 
 type Step = Result<(), Box<Stop>>;
@@ -68,6 +69,15 @@ impl<'a> World<'a> {
         self.machine.host.events
     }
 
+    /// Whether the trace has drawn anything at random so far.
+    pub fn has_drawn(&self) -> bool {
+        self.machine.host.chooser.has_drawn()
+    }
+
+    pub fn take_journal(&mut self) -> Vec<Entry> {
+        std::mem::take(&mut self.machine.host.journal)
+    }
+
     /// The memory that this trace needs.
     pub fn bytes(&self) -> usize {
         self.machine.host.bytes(self.machine.memory.len())
@@ -119,7 +129,10 @@ impl<'a> World<'a> {
     /// Whether nothing can happen any more, as the atom `deadlock` has it.
     pub fn is_deadlocked(&self) -> bool {
         let host = &self.machine.host;
-        !self.has_candidate() && host.post.transit.len() == 0 && host.schedule.is_at_rest()
+        !self.has_candidate()
+            && host.post.transit.len() == 0
+            && host.post.expiries.earliest().0.is_infinite()
+            && host.schedule.is_at_rest()
     }
 
     /// Goes to the next state, which is at `next`, as [`Self::next_time`] gave it.
@@ -243,7 +256,7 @@ impl<'a> World<'a> {
         // A crossing's time is rounded, so the instant takes that of a timer or a message if it has one.
         let arrival = Some(post.transit.next()).filter(|arrival| arrival.time <= end);
         let exact = earliest(|purpose| purpose == Purpose::Timer).map(|(due, _)| due).or(arrival);
-        instant = exact.unwrap_or(instant);
+        instant = exact.or(earliest(|purpose| purpose == Purpose::Wake).map(|(due, _)| due)).unwrap_or(instant);
         let random = earliest(|purpose| matches!(purpose, Purpose::Random | Purpose::Imminent));
         if let Some((due, index)) =
             random.filter(|&(due, _)| exact.is_none_or(|exact| due < exact) && due.time <= instant.time)

@@ -1,0 +1,108 @@
+//! Files that a command writes. They are checked before the work starts, and replaced whole or not at all.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use oddsmith::Figure;
+use tempfile::NamedTempFile;
+
+use super::Failure;
+
+fn unwritable(path: &Path, reason: impl std::fmt::Display) -> Failure {
+    Failure::refusal(format_args!("cannot write `{}`: {reason}", path.display()))
+}
+
+/// Where a path leads, whether or not the file exists yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| {
+        let (path, no_name) = (std::path::absolute(path)?, || io::Error::other("it names no file"));
+        Ok(path.parent().ok_or_else(no_name)?.canonicalize()?.join(path.file_name().ok_or_else(no_name)?))
+    })
+}
+
+/// A device or a pipe, which is written in place.
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+/// A new file beside `target`, with the permissions that any new file gets.
+fn draft(target: &Path) -> io::Result<NamedTempFile> {
+    if target.is_dir() {
+        return Err(io::Error::other("it is a folder"));
+    }
+    tempfile::Builder::new()
+        .prefix(".oddsmith")
+        .make_in(target.parent().unwrap_or(target), |path| File::create_new(path))
+}
+
+fn is_png(path: &Path) -> Result<bool, Failure> {
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some(extension @ ("svg" | "png")) => Ok(extension == "png"),
+        _ => Err(unwritable(path, "a picture's name ends in `.svg` or `.png`")),
+    }
+}
+
+/// Refuses outputs that cannot be written, or that would overwrite an input or one another.
+pub fn check<'a>(
+    inputs: &[PathBuf],
+    pictures: impl IntoIterator<Item = &'a PathBuf>,
+    others: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let pictures: Vec<&PathBuf> = pictures.into_iter().collect();
+    let mut taken = Vec::new();
+    for path in pictures.iter().copied().chain(others).filter(|path| !is_stream(path)) {
+        let target =
+            resolve(path).and_then(|target| draft(&target).map(|_| target)).map_err(|error| unwritable(path, error))?;
+        if inputs.iter().any(|input| same_file::is_same_file(input, path).unwrap_or(false)) {
+            return Err(unwritable(path, "it is an input, which is never overwritten"));
+        } else if taken.contains(&target) {
+            return Err(unwritable(path, "it is named as two outputs"));
+        }
+        taken.push(target);
+    }
+    pictures.into_iter().try_for_each(|path| is_png(path).map(drop))
+}
+
+pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let fill = |file: &File| {
+        let mut writer = BufWriter::new(file);
+        fill(&mut writer).and_then(|()| writer.flush())
+    };
+    let written = if is_stream(path) {
+        File::create(path).and_then(|file| fill(&file))
+    } else {
+        resolve(path).and_then(|target| {
+            let draft = draft(&target)?;
+            fill(draft.as_file())?;
+            Ok(draft.persist(target).map(drop)?)
+        })
+    };
+    written.map_err(|error| unwritable(path, error))
+}
+
+pub fn write_text(path: &Path, text: &str) -> Result<(), Failure> {
+    write(path, |out| out.write_all(text.as_bytes()))
+}
+
+/// Draws the figure, if there is any picture to write.
+pub fn write_pictures<'a>(
+    paths: impl IntoIterator<Item = &'a PathBuf>,
+    figure: impl Fn() -> Result<Figure, oddsmith::Error>,
+) -> Result<(), Failure> {
+    paths.into_iter().try_for_each(|path| {
+        let bytes = if is_png(path)? { figure()?.png()? } else { figure()?.svg()?.into_bytes() };
+        write(path, |out| out.write_all(&bytes))
+    })
+}
+
+/// Prints a result. A reader that has gone away is no error.
+pub fn print(result: &(impl std::fmt::Display + serde::Serialize), json: bool) -> Result<(), Failure> {
+    let text = if json { serde_json::to_string_pretty(result).map_err(Failure::refusal)? } else { result.to_string() };
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::refusal(format_args!("cannot write the results: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

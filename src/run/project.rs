@@ -1,0 +1,192 @@
+//! From a scenario's files to compiled models.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Model};
+use crate::diag::{self, Diagnostic, Sources};
+use crate::exec::Backend;
+use crate::front::{self, Parsed, Scenario, Selection};
+use crate::semantics::{self, Build};
+
+/// Enough for the deepest nesting that the reader allows, whatever stack the caller has.
+const COMPILER_STACK: usize = 64 << 20;
+
+/// A scenario, the values of its params, and the properties to answer.
+///
+/// ```
+/// use oddsmith::Input;
+///
+/// let model = Input::file("scenarios/smart_grid.odds").set("delivery", 0.97).property("balanced").compile()?;
+/// assert!(model.properties().eq(["balanced"]));
+/// # Ok::<(), oddsmith::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    /// Where the scenario comes from.
+    pub scenario: Scenario,
+    /// A further file, which holds properties.
+    pub property_file: Option<PathBuf>,
+    /// Pairs of a param and its value, written as in a scenario.
+    pub params: Vec<(String, String)>,
+    /// Pairs of a series and a file to read in place of its own.
+    pub data: Vec<(String, PathBuf)>,
+    /// The declared properties to answer. With neither these nor `formulas`, all are answered.
+    pub properties: Vec<String>,
+    /// Further properties, such as `P=? [ F[0, 5] done ]`. Each is named by its text.
+    pub formulas: Vec<String>,
+    /// How the model's code is run.
+    pub backend: Backend,
+    /// Whether to draw random numbers as a paired comparison does, to replay one of its traces.
+    pub paired: bool,
+}
+
+impl Input {
+    fn new(scenario: Scenario) -> Self {
+        let (params, data, properties, formulas, backend) = Default::default();
+        Self { scenario, property_file: None, params, data, properties, formulas, backend, paired: false }
+    }
+
+    /// The scenario in a file.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self::new(Scenario::File(path.into()))
+    }
+
+    /// The scenario that this text describes.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new(Scenario::Text(text.into()))
+    }
+
+    /// Overrides a param.
+    #[must_use]
+    pub fn set(mut self, name: impl Into<String>, value: impl fmt::Display) -> Self {
+        self.params.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Asks for a declared property.
+    #[must_use]
+    pub fn property(mut self, name: impl Into<String>) -> Self {
+        self.properties.push(name.into());
+        self
+    }
+
+    /// Asks for a property that is given here.
+    #[must_use]
+    pub fn formula(mut self, text: impl Into<String>) -> Self {
+        self.formulas.push(text.into());
+        self
+    }
+
+    /// Reads the scenario's files, for a study that makes several models of them.
+    pub fn load(&self) -> Result<Project, Error> {
+        let (sources, parsed) = on_deep_stack(Sources::default(), |sources| {
+            front::read(&self.scenario, self.property_file.as_ref(), &self.data, sources)
+        })?;
+        Ok(Project { input: self.clone(), sources, parsed })
+    }
+
+    /// Reads the scenario, checks it, and compiles it.
+    pub fn compile(&self) -> Result<Model, Error> {
+        self.load()?.compile()
+    }
+}
+
+fn on_deep_stack<T: Send>(
+    mut sources: Sources,
+    job: impl FnOnce(&mut Sources) -> diag::Result<T> + Send,
+) -> Result<(Sources, T), Error> {
+    let result = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, || job(&mut sources));
+        let thread = thread.map_err(|error| Diagnostic::unplaced(format_args!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    match result {
+        Ok(value) => Ok((sources, value)),
+        Err(diagnostic) => Err(Error::input(&sources, &diagnostic)),
+    }
+}
+
+/// An [`Input`] whose files have been read. Every study starts from one.
+pub struct Project {
+    pub(super) input: Input,
+    sources: Sources,
+    pub(super) parsed: Parsed,
+}
+
+/// How one of a project's models departs from its input.
+#[derive(Clone, Copy, Default)]
+pub struct Variant<'a> {
+    /// These take the place of any that the input sets.
+    pub params: &'a [(String, String)],
+    /// Whether those will take many values.
+    pub varied: bool,
+    /// Asks for a table of one trace as the last property.
+    pub columns: Option<&'a [String]>,
+    pub journal: bool,
+    pub paired: bool,
+    pub reuse: Option<&'a Model>,
+}
+
+impl Project {
+    /// Every file that was read: the scenario, its imports and its series.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.parsed.paths
+    }
+
+    /// The name and the text of each file of the scenario.
+    pub fn sources(&self) -> Vec<(String, String)> {
+        self.sources.iter().map(|(name, text)| (name.to_owned(), text.to_owned())).collect()
+    }
+
+    /// Checks the scenario and compiles it.
+    pub fn compile(&self) -> Result<Model, Error> {
+        self.build(Variant::default())
+    }
+
+    pub(super) fn build(&self, variant: Variant) -> Result<Model, Error> {
+        let Input { properties, formulas, backend, .. } = &self.input;
+        let inherited =
+            self.input.params.iter().filter(|(name, _)| variant.params.iter().all(|(other, _)| name != other));
+        let params: Vec<_> = inherited.chain(variant.params).cloned().collect();
+        let varied: Vec<_> = variant.params.iter().filter(|_| variant.varied).map(|(name, _)| name.clone()).collect();
+        let selection = Selection { params: &params, varied: &varied, properties, formulas, columns: variant.columns };
+        let paired = variant.paired || self.input.paired;
+        let build = Build {
+            backend: *backend,
+            journal: variant.journal,
+            paired,
+            reuse: variant.reuse.map(|model| &model.compiled),
+        };
+        let (sources, model) = on_deep_stack(self.sources.clone(), |sources| {
+            let model = self.parsed.model(&selection, sources)?;
+            if model.properties.is_empty() {
+                return Err(Diagnostic::unplaced("there is no property to answer").hint(
+                    "declare one, as in `property safe = P=? [ G[0, 10] level < 5 ]`, or give one with `--formula`",
+                ));
+            }
+            Ok(Model::new(semantics::compile(&model, build)?, model, sources))
+        })?;
+        let settings = variant.params.iter().map(|(name, value)| format!(" --set {name}={value}"));
+        let setting = settings.chain(variant.paired.then(|| " --paired".to_owned())).collect();
+        Ok(Model { sources, setting, ..model })
+    }
+
+    /// Refuses a param that is both set and varied.
+    pub(super) fn check_unset(&self, name: &str) -> Result<(), Error> {
+        match self.input.params.iter().any(|(set, _)| set == name) {
+            true => {
+                Err(Error::advice(format_args!("the param `{name}` is both set and varied"), "leave it out of `--set`"))
+            }
+            false => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Project {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Project").field("input", &self.input).finish_non_exhaustive()
+    }
+}

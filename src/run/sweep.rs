@@ -1,0 +1,283 @@
+//! Answers the properties at every point of a grid of params.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::grid::MAX_POINTS;
+use super::project::Variant;
+use super::sweep_file::{Header, SweepFile, journal_path};
+use super::tally::Tally;
+use super::watch::{Session, Watch};
+use super::workers::{self, Job, TICK};
+use super::{Error, Model, Options, Progress, Project, Stopped, Sweep, SweepRow, SweepTable, Vary};
+
+/// Points that take less than this on one thread get a thread each. Larger ones share all threads, one at a time.
+const SMALL_POINT: Duration = Duration::from_millis(250);
+
+/// The points of a sweep, and where its rows go.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grid {
+    /// Every combination of these is a point. The last varies fastest.
+    pub vary: Vec<Vary>,
+    /// A CSV file that gets each point's rows as they are finished. If it holds the beginning of this same sweep, the
+    /// sweep resumes there; if it holds anything else, the sweep is refused.
+    pub out: Option<PathBuf>,
+    /// Whether to start `out` afresh, whatever it holds.
+    pub overwrite: bool,
+}
+
+impl Grid {
+    /// The files that a sweep writes: [`Self::out`], and the journal beside it that lets the sweep resume.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.out.iter().flat_map(|out| [out.clone(), journal_path(out)]).collect()
+    }
+
+    fn size(&self, project: &Project) -> Result<usize, Error> {
+        for (index, Vary { name, values }) in self.vary.iter().enumerate() {
+            project.check_unset(name)?;
+            if self.vary[..index].iter().any(|other| other.name == *name) {
+                return Err(Error::advice(
+                    format_args!("the param `{name}` is varied twice"),
+                    "give all its values in one list",
+                ));
+            } else if values.is_empty() {
+                return Err(Error::advice(
+                    format_args!("the param `{name}` has no values"),
+                    "write them as `1,0.99,0.9` or `0..2:0.5`",
+                ));
+            }
+        }
+        let size = self
+            .vary
+            .iter()
+            .try_fold(1usize, |size, vary| size.checked_mul(vary.values.len()))
+            .filter(|&size| size <= MAX_POINTS);
+        size.ok_or_else(|| {
+            Error::advice(format_args!("a sweep may have at most {MAX_POINTS} points"), "take fewer values")
+        })
+    }
+
+    fn point(&self, mut index: usize) -> Vec<(String, String)> {
+        let pick = |Vary { name, values }: &Vary| {
+            let value = values[index % values.len()].clone();
+            index /= values.len();
+            (name.clone(), value)
+        };
+        let mut point: Vec<_> = self.vary.iter().rev().map(pick).collect();
+        point.reverse();
+        point
+    }
+}
+
+struct Point {
+    rows: Vec<SweepRow>,
+    events: u64,
+    limit: Option<Stopped>,
+    /// Whether it ran to its end, or to a limit that it would meet again.
+    finished: bool,
+    took: Duration,
+}
+
+struct Sweeper<'a> {
+    project: &'a Project,
+    grid: &'a Grid,
+    options: &'a Options,
+    seed: u64,
+    size: usize,
+}
+
+impl Sweeper<'_> {
+    /// `last` is the model of the point before, whose machine code may serve again.
+    fn point(
+        &self,
+        index: usize,
+        last: &mut Option<Model>,
+        sample: impl FnOnce(&Job, Tally) -> Result<Tally, Error>,
+    ) -> Result<Point, Error> {
+        let params = self.grid.point(index);
+        let model = self.project.build(Variant {
+            params: &params,
+            varied: true,
+            reuse: last.as_ref(),
+            ..Variant::default()
+        })?;
+        let (job, started) = (Job::new(last.insert(model), self.options, self.seed), Instant::now());
+        let tally = sample(&job, Tally::new(&job)?)?;
+        let (limit, values) = (tally.ending(&job)?, params.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
+        let rows = tally
+            .results(job.sides[0].0)
+            .into_iter()
+            .map(|result| SweepRow { values: values.clone(), result })
+            .collect();
+        Ok(Point {
+            rows,
+            events: tally.events,
+            finished: tally.is_complete() || limit.is_some(),
+            limit,
+            took: started.elapsed(),
+        })
+    }
+
+    /// Runs points from `first` on side by side, until one turns out large. `take` gets them in order.
+    fn small_points(
+        &self,
+        first: usize,
+        session: &mut Session,
+        take: &mut impl FnMut(Point) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (unclaimed, closed, cancelled) =
+            (AtomicUsize::new(first), AtomicBool::new(false), Arc::new(AtomicBool::new(false)));
+        let (sender, receiver) = mpsc::channel();
+        workers::pool(self.options.thread_count())?.in_place_scope(|scope| {
+            let (unclaimed, closed, flag) = (&unclaimed, &closed, &cancelled);
+            scope.spawn_broadcast(move |_, _| {
+                let mut last = None;
+                while !closed.load(Relaxed)
+                    && let index = unclaimed.fetch_add(1, Relaxed)
+                    && index < self.size
+                {
+                    let point = self.point(index, &mut last, |job, tally| Ok(job.run_here(tally, flag)));
+                    closed.fetch_or(
+                        !point.as_ref().is_ok_and(|point| point.finished && point.took < SMALL_POINT),
+                        Relaxed,
+                    );
+                    _ = sender.send((index, point));
+                }
+            });
+            let (mut waiting, mut next, mut consulted) = (BTreeMap::new(), first, Instant::now());
+            let mut gather = || loop {
+                match receiver.recv_timeout(TICK) {
+                    Ok((index, point)) => _ = waiting.insert(index, point),
+                    Err(mpsc::RecvTimeoutError::Timeout) => {}
+                    Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(()),
+                }
+                while let Some(point) = waiting.remove(&next) {
+                    take(point?)?;
+                    next += 1;
+                }
+                if consulted.elapsed() >= TICK {
+                    (consulted, session.stage) = (Instant::now(), self.stage(next));
+                    if !session.permits(&Progress::default) {
+                        return Ok(());
+                    }
+                }
+            };
+            let result = gather();
+            [closed, &**flag].into_iter().for_each(|flag| flag.store(true, Relaxed));
+            result
+        })
+    }
+
+    fn stage(&self, index: usize) -> String {
+        let index = index.min(self.size - 1);
+        let values: Vec<String> =
+            self.grid.point(index).into_iter().map(|(name, value)| format!("{name}={value}")).collect();
+        format!("point {} of {}: {}", index + 1, self.size, values.join(", "))
+    }
+}
+
+impl Project {
+    /// Everything but the seed that a sweep's rows depend on.
+    fn digest(&self, grid: &Grid, options: &Options) -> String {
+        let (input, mut digest) = (&self.input, Sha256::new());
+        let texts: Vec<String> = self.sources().into_iter().map(|(_, text)| text).collect();
+        let (params, properties) = (
+            input.params.iter().collect::<std::collections::BTreeSet<_>>(),
+            input.properties.iter().collect::<std::collections::BTreeSet<_>>(),
+        );
+        let settings = (&options.precision, options.tolerance, options.limits, input.paired, &grid.vary);
+        digest.update(
+            serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), texts, params, properties, &input.formulas, settings))
+                .expect("settings serialise"),
+        );
+        for series in &self.parsed.series {
+            digest.update((series.times.len() as u64).to_le_bytes());
+            series.times.iter().chain(&series.values).for_each(|number| digest.update(number.to_le_bytes()));
+        }
+        digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Refuses an output that is one of the project's own files.
+    fn check_output(&self, path: &std::path::Path) -> Result<(), Error> {
+        match self.files().iter().any(|input| same_file::is_same_file(input, path).unwrap_or(false)) {
+            true => Err(Error::advice(
+                format_args!("`{}` is an input, and will not be overwritten", path.display()),
+                "give the output another name",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// Answers the properties at every point. Each point gives what a check with its params and the same seed gives.
+    ///
+    /// ```
+    /// use oddsmith::{Grid, Input, Options, Vary, unwatched};
+    ///
+    /// let project = Input::text("param p = 0.5; var heads = bernoulli(p)").formula("P=? [ heads ]").load()?;
+    /// let grid = Grid { vary: vec![Vary::new("p", [0.2, 0.8])], ..Grid::default() };
+    /// let rows = project.sweep(&grid, &Options::default(), unwatched)?.table.results;
+    /// assert!(rows[0].result.upper < rows[1].result.lower);
+    /// # Ok::<(), oddsmith::Error>(())
+    /// ```
+    pub fn sweep(&self, grid: &Grid, options: &Options, mut watch: impl Watch) -> Result<Sweep, Error> {
+        let (mut session, size, mut last) = (Session::new(options, &mut watch)?, grid.size(self)?, None);
+        // A mistake in the model or the options is found before any file is touched.
+        let first = last.insert(self.build(Variant { params: &grid.point(0), varied: true, ..Variant::default() })?);
+        Tally::new(&Job::new(first, options, 0))?;
+        let (params, mut seed) = (grid.vary.iter().map(|vary| vary.name.clone()).collect::<Vec<_>>(), options.seed());
+        let (mut file, mut points) = (None, Vec::new());
+        if let Some(path) = &grid.out {
+            grid.files().iter().try_for_each(|file| self.check_output(file))?;
+            let header = Header::new(self.digest(grid, options), seed);
+            let opened = file.insert(SweepFile::open(path, header, options.seed.is_some(), &params, grid.overwrite)?);
+            (seed, points) = (opened.seed, std::mem::take(&mut opened.earlier));
+        }
+        let (sweeper, resumed, done) =
+            (Sweeper { project: self, grid, options, seed, size }, points.len(), std::cell::Cell::new(points.len()));
+        let (mut events, mut limit, mut small) = (0, None, false);
+        let mut take = |point: Point| {
+            if point.finished {
+                file.as_mut().map_or(Ok(()), |file| file.append(&point.rows))?;
+                (events, limit) = (events + point.events, limit.take().or(point.limit));
+                points.push(point.rows);
+                done.set(points.len());
+            }
+            Ok(())
+        };
+        while done.get() < size && session.stopped.is_none() {
+            if std::mem::take(&mut small) {
+                sweeper.small_points(done.get(), &mut session, &mut take)?;
+                continue;
+            }
+            session.stage = sweeper.stage(done.get());
+            let point = sweeper.point(done.get(), &mut last, |job, tally| job.run(tally, &mut session))?;
+            small = point.took * (options.thread_count() as u32) < SMALL_POINT
+                && size - done.get() > 4 * options.thread_count();
+            take(point)?;
+            session.permits(&Progress::default);
+        }
+        let table = SweepTable { params, results: points.into_iter().flatten().collect() };
+        let earlier_limit = || Stopped {
+            reason: super::StopReason::TraceLimit,
+            message: "a trace met a limit in an earlier run".to_owned(),
+        };
+        let limit = limit.or_else(|| table.results.iter().any(|row| !row.result.complete).then(earlier_limit));
+        let stopped = session.stopped.take().filter(|_| done.get() < size).or(limit);
+        Ok(Sweep {
+            seed,
+            events,
+            seconds: session.seconds(),
+            precision: options.precision.clone(),
+            resumed,
+            table,
+            stopped,
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Lets the caller follow a run, and break it off.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use super::{Error, Options, Progress, StopReason, Stopped};
+use crate::diag::Number;
+
+/// Called on the caller's thread some fifty times a second, with a means of seeing the progress.
+/// It may break off the run, which then gives a partial result that is still valid.
+pub trait Watch: FnMut(&dyn Fn() -> Progress) -> ControlFlow<()> {}
+
+impl<W: FnMut(&dyn Fn() -> Progress) -> ControlFlow<()>> Watch for W {}
+
+/// The [`Watch`] that lets a run go on to its end.
+pub fn unwatched(_: &dyn Fn() -> Progress) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
+
+/// The clock and the caller of one study, however many samples it takes.
+pub struct Session<'a> {
+    pub options: &'a Options,
+    watch: &'a mut dyn Watch,
+    started: Instant,
+    pub stage: String,
+    pub stopped: Option<Stopped>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(options: &'a Options, watch: &'a mut dyn Watch) -> Result<Self, Error> {
+        options.validate().map_err(Error::refusal)?;
+        Ok(Self { options, watch, started: Instant::now(), stage: String::new(), stopped: None })
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    /// Whether to go on.
+    pub fn permits(&mut self, progress: &dyn Fn() -> Progress) -> bool {
+        let (reason, message) = match self.options.time_limit {
+            _ if self.stopped.is_some() => return false,
+            Some(limit) if self.seconds() >= limit => {
+                (StopReason::TimeLimit, format!("the time limit of {} s ran out", Number(limit)))
+            }
+            _ if (self.watch)(&|| Progress { stage: self.stage.clone(), ..progress() }).is_break() => {
+                (StopReason::Interrupted, "interrupted".to_owned())
+            }
+            _ => return true,
+        };
+        self.stopped = Some(Stopped { reason, message });
+        false
+    }
+}
