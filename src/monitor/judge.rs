@@ -65,13 +65,15 @@ impl<F: Clone> Judge<'_, F> {
 
     /// What `read` finds in where the node surely holds, and in where it may.
     fn bracket<T>(&mut self, node: &Node, id: usize, from: Position, read: impl Fn(&Spans) -> T) -> [T; 2] {
+        [false, true].map(|hopeful| self.look(node, id, from, hopeful, &read))
+    }
+
+    fn look<T>(&mut self, node: &Node, id: usize, from: Position, hopeful: bool, read: impl Fn(&Spans) -> T) -> T {
         let mut signals = self.signals(from);
-        [false, true].map(|hopeful| {
-            let spans = signals.spans(node, id, hopeful);
-            let found = read(&spans);
-            signals.recycle(spans);
-            found
-        })
+        let spans = signals.spans(node, id, hopeful);
+        let found = read(&spans);
+        signals.recycle(spans);
+        found
     }
 
     pub fn decide(&mut self, node: &Node, id: usize, at: Position) -> Option<Decision> {
@@ -135,7 +137,9 @@ impl<F: Clone> Judge<'_, F> {
         let mut cursor = cursor.unwrap_or(if hold.is_some() { at } else { window.0 });
         if cursor < self.frontier {
             let first = |spans: &Spans| spans.within(window).next().map_or(Position::END, |(start, _)| start);
-            let [sure_goal, possible_goal] = self.bracket(goal, id, cursor, first);
+            let possible_goal = self.look(goal, id, cursor, true, first);
+            let sure_goal =
+                if possible_goal < self.frontier { self.look(goal, id, cursor, false, first) } else { Position::END };
             let [sure_hold, possible_hold] = hold
                 .as_ref()
                 .map_or([Position::END; 2], |hold| self.bracket(hold, id, cursor, |spans| spans.run_from(cursor)));

@@ -1,6 +1,6 @@
 //! Answers the properties at every point of a grid of params.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
@@ -16,7 +16,11 @@ use super::tally::Tally;
 use super::watch::{Session, Watch};
 use super::workers::{self, Job, TICK};
 use super::{Error, Model, Options, Progress, Project, Stopped, Sweep, SweepRow, SweepTable, Vary};
+use crate::semantics::Limits;
+use crate::stats::Precision;
 
+/// A list up to this long may have been typed, so each of its values is tried before the sweep starts.
+const LONGEST_TYPED_LIST: usize = 32;
 /// Points that take less than this on one thread get a thread each. Larger ones share all threads, one at a time.
 const SMALL_POINT: Duration = Duration::from_millis(250);
 
@@ -185,18 +189,26 @@ impl Sweeper<'_> {
 
 impl Project {
     /// Everything but the seed that a sweep's rows depend on.
+    ///
+    /// Stored sweeps hold this, so each part is listed by hand: a new option may join only where it is not at its default.
     fn digest(&self, grid: &Grid, options: &Options) -> String {
         let (input, mut digest) = (&self.input, Sha256::new());
-        let texts: Vec<String> = self.sources().into_iter().map(|(_, text)| text).collect();
-        let (params, properties) = (
-            input.params.iter().collect::<std::collections::BTreeSet<_>>(),
-            input.properties.iter().collect::<std::collections::BTreeSet<_>>(),
+        let texts: Vec<String> = self.sources().into_iter().map(|(_, text)| text.replace("\r\n", "\n")).collect();
+        let model = (
+            texts,
+            BTreeSet::from_iter(&input.params),
+            BTreeSet::from_iter(&input.properties),
+            &input.formulas,
+            input.paired,
         );
-        let settings = (&options.precision, options.tolerance, options.limits, input.paired, &grid.vary);
-        digest.update(
-            serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), texts, params, properties, &input.formulas, settings))
-                .expect("settings serialise"),
-        );
+        let Precision { method, half_width, relative, absolute, confidence, bayes_factor, prior, samples } =
+            &options.precision;
+        let precision =
+            (method, half_width, relative, absolute, confidence, bayes_factor, prior, samples, options.tolerance);
+        let Limits { entities, messages, steps, memory } = options.limits;
+        let limits = (options.limits != Limits::default()).then_some([entities, messages, steps, memory]);
+        let points: Vec<_> = grid.vary.iter().map(|vary| (&vary.name, &vary.values)).collect();
+        digest.update(serde_json::to_vec(&(model, precision, limits, points)).expect("settings serialise"));
         for series in &self.parsed.series {
             digest.update((series.times.len() as u64).to_le_bytes());
             series.times.iter().chain(&series.values).for_each(|number| digest.update(number.to_le_bytes()));
@@ -231,6 +243,13 @@ impl Project {
         // A mistake in the model or the options is found before any file is touched.
         let first = last.insert(self.build(Variant { params: &grid.point(0), varied: true, ..Variant::default() })?);
         Tally::new(&Job::new(first, options, 0))?;
+        for (index, vary) in grid.vary.iter().enumerate().filter(|(_, vary)| vary.values.len() <= LONGEST_TYPED_LIST) {
+            for value in &vary.values[1..] {
+                let mut params = grid.point(0);
+                params[index].1.clone_from(value);
+                self.build(Variant { params: &params, varied: true, reuse: last.as_ref(), ..Variant::default() })?;
+            }
+        }
         let (params, mut seed) = (grid.vary.iter().map(|vary| vary.name.clone()).collect::<Vec<_>>(), options.seed());
         let (mut file, mut points) = (None, Vec::new());
         if let Some(path) = &grid.out {

@@ -93,7 +93,7 @@ impl Default for Precision {
 const NARROWEST: f64 = 1e-12;
 
 impl Precision {
-    /// Checks that every value is in range and that no option would be ignored.
+    /// Checks that every value is in range and that the options agree.
     ///
     /// # Errors
     ///
@@ -145,18 +145,10 @@ impl Precision {
         if self.relative.is_some() && method != Method::Bayes {
             return Err(format!("--relative needs --method bayes; {method} has no rule for a relative width"));
         }
-        let default = Self::default();
-        let stopping_options = [
-            ("--method", method != default.method),
-            ("--relative", self.relative.is_some()),
-            ("--half-width", self.half_width != default.half_width || self.absolute.is_some()),
-        ];
-        match stopping_options.into_iter().find(|&(_, given)| given) {
-            Some((option, _)) if self.samples.is_some() => {
-                Err(format!("--samples fixes the number of traces, so {option} would have no effect"))
-            }
-            _ => Ok(()),
+        if self.samples.is_some() && method != Method::Bayes {
+            return Err("--samples fixes the number of traces, so --method would have no effect".into());
         }
+        Ok(())
     }
 
     /// The probability α that an interval may miss.

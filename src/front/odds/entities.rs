@@ -168,7 +168,7 @@ impl<'a> Elaborator<'a> {
                 receiver,
                 delivery: delivery?,
                 latency: latency?,
-                bandwidth: bandwidth?,
+                bandwidth: bandwidth?.filter(|bandwidth| !matches!(bandwidth.kind, Kind::Real(f64::INFINITY))),
                 capacity: capacity?,
                 expires: expires?,
             })

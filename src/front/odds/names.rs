@@ -5,7 +5,7 @@ use crate::diag::{Diagnostic, Result, Span, nearest};
 use crate::ir::{ChannelId, Comparison, EntityId, Expr, Kind, ModeId, Type, VarId, WORLD};
 use crate::syntax::ast::{self, Name};
 
-const BUILT_IN: [&str; 8] = ["true", "false", "none", "time", "PI", "settled", "deadlock", "self"];
+const BUILT_IN: [&str; 9] = ["true", "false", "none", "time", "PI", "INFINITY", "settled", "deadlock", "self"];
 
 impl<'a> Elaborator<'a> {
     /// An entity as its own code refers to it.
@@ -68,6 +68,7 @@ impl<'a> Elaborator<'a> {
             }
             (None, "true" | "false") => return Ok(Expr::truth(name == "true", span)),
             (None, "PI") => return Ok(Expr::real(std::f64::consts::PI, span)),
+            (None, "INFINITY") => return Ok(Expr::real(f64::INFINITY, span)),
             (None, "none") => return Ok(Expr::new(Kind::Int(0), Type::Nobody, span)),
             (None, "time") => return Ok(Expr::new(Kind::Time, Type::Real, span)),
             (None, "self") if let Some((_, this)) = &self.scope.this => return Ok(Expr { span, ..this.clone() }),

@@ -280,7 +280,9 @@ impl<'a> Elaborator<'a> {
         // Lowering takes short cuts for a few values, which therefore stay literal: results must not depend on this.
         let kind = match value.kind {
             Kind::Int(whole) if varies && whole > 2 && value.ty == Type::Int => Kind::Setting(whole as u64),
-            Kind::Real(real) if varies && ![-1.0, 0.0, 0.5, 1.0, 2.0].contains(&real) => Kind::Setting(real.to_bits()),
+            Kind::Real(real) if varies && ![-1.0, 0.0, 0.5, 1.0, 2.0, f64::INFINITY].contains(&real) => {
+                Kind::Setting(real.to_bits())
+            }
             literal => literal,
         };
         Ok(self.values.entry(name).or_insert(Expr { kind, ..value }).clone())

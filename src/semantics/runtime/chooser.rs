@@ -48,7 +48,12 @@ impl Chooser {
     /// One of `count` equally likely outcomes.
     #[inline(always)]
     pub fn one_of(&mut self, count: usize) -> usize {
-        if count == 1 { 0 } else { self.generator.random_range(0..count as u64) as usize }
+        if count == 1 { 0 } else { self.one_of_many(count) }
+    }
+
+    #[inline(never)]
+    fn one_of_many(&mut self, count: usize) -> usize {
+        self.generator.random_range(0..count as u64) as usize
     }
 
     #[inline(always)]

@@ -23,13 +23,10 @@ impl Instant {
 
     #[inline(always)]
     pub fn after(self, delay: f64) -> Instant {
-        let (sum, error) = two_sum(self.time, delay);
-        if sum == f64::INFINITY {
-            return Self::NEVER;
-        }
-        let error = error + self.error;
-        let time = sum + error;
-        Instant { time, error: error - (time - sum) }
+        // What comes next is chosen by the time, so that takes two additions and the error is worked out beside it.
+        let (delay, first) = two_sum(delay, self.error);
+        let (time, second) = two_sum(self.time, delay);
+        if time == f64::INFINITY { Self::NEVER } else { Instant { time, error: first + second } }
     }
 
     /// The latest time that ties with this one.

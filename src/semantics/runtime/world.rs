@@ -149,16 +149,18 @@ impl<'a> World<'a> {
         if !pause && !self.has_candidate() {
             let (timer, index) = host.schedule.agenda.earliest();
             let (arrival, expiry) = (host.post.transit.next().time, host.post.expiries.earliest().0);
-            let end = Instant { time: next, error: 0.0 }.end();
-            if arrival > end && expiry > end {
-                let slot = host.schedule.slots[index];
-                if slot.purpose == Purpose::Random
-                    || (slot.purpose == Purpose::Timer && host.schedule.agenda.earliest_besides(index) > end)
-                {
+            // This branch cannot be predicted, so it waits for nothing but the two times.
+            if timer < arrival {
+                let (slot, end) = (host.schedule.slots[index], Instant { time: timer, error: 0.0 }.end());
+                let is_alone = || slot.purpose == Purpose::Timer && host.schedule.agenda.earliest_besides(index) > end;
+                if arrival > end && expiry > end && (slot.purpose == Purpose::Random || is_alone()) {
                     self.move_to(Instant { time: timer, error: slot.error });
                     return self.fire(slot);
                 }
-            } else if timer > end && expiry > end {
+            } else if let end = host.post.transit.next().end()
+                && timer > end
+                && expiry > end
+            {
                 return self.step_to_arrival(end);
             }
         }
@@ -193,14 +195,9 @@ impl<'a> World<'a> {
         }
         let Machine { memory, host } = &mut self.machine;
         if host.post.transit.next().time > end && host.post.lines[channel].direct && message != 0 {
-            let taker = match memory.link(message + message::TARGET) {
-                0 => {
-                    let listeners = &host.schedule.listeners[channel];
-                    (!listeners.is_empty()).then(|| listeners[host.chooser.one_of(listeners.len())] as usize)
-                }
-                _ => None,
-            };
-            if let Some(taker) = taker {
+            let listeners = &host.schedule.listeners[channel];
+            if memory[message + message::TARGET] == 0 && !listeners.is_empty() {
+                let taker = listeners[host.chooser.one_of(listeners.len())] as usize;
                 host.post.release(memory, channel, message);
                 memory.fixed()[word::MESSAGE] = message as u64;
                 let slot = host.schedule.slots[taker];

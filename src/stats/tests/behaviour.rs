@@ -209,7 +209,7 @@ fn extreme_settings_and_counts_give_sound_answers() {
 #[test]
 fn bad_options_are_named() {
     type Change = fn(&mut Precision);
-    let cases: [(&str, Change); 14] = [
+    let cases: [(&str, Change); 12] = [
         ("--half-width", |p| p.half_width = 0.0),
         ("--half-width", |p| p.half_width = f64::NAN),
         ("--relative", |p| p.relative = Some(5.0)),
@@ -222,8 +222,6 @@ fn bad_options_are_named() {
         ("--prior", |p| (p.method, p.prior) = (Method::Zuliani, Some((0.0, 1.0)))),
         ("--relative", |p| (p.method, p.relative) = (Method::Okamoto, Some(0.1))),
         ("--method", |p| (p.samples, p.method) = (Some(9), Method::Sprt)),
-        ("--relative", |p| (p.samples, p.relative) = (Some(9), Some(0.1))),
-        ("--half-width", |p| (p.samples, p.half_width) = (Some(9), 0.1)),
     ];
     for (option, change) in cases {
         let mut precision = Precision::default();
