@@ -3,9 +3,9 @@
 use csv::StringRecord;
 
 use super::csv_out::{RESULT_COLUMNS, needs_defusing};
-use super::text::one_line;
+use super::text::{VERDICTS, one_line};
 use crate::run::{Error, PropertyResult, SweepRow, SweepTable};
-use crate::stats::{IntervalKind, Verdict};
+use crate::stats::IntervalKind;
 
 impl SweepTable {
     /// Reads a sweep's CSV file, also after a spreadsheet has saved it again. A last line that was cut off is left
@@ -128,8 +128,7 @@ impl Layout {
         let real = |field: (&str, &str)| self.number(field.1)?.ok_or_else(|| wrong(field, "a number"));
         let whole = |field: (&str, &str)| count(field.1).ok_or_else(|| wrong(field, "a count"));
         let known = || {
-            let mut verdicts = [Verdict::Holds, Verdict::Violated, Verdict::Undecided].into_iter();
-            let found = verdicts.find(|known| known.to_string().eq_ignore_ascii_case(verdict.1));
+            let found = VERDICTS.into_iter().find(|known| known.to_string().eq_ignore_ascii_case(verdict.1));
             found.ok_or_else(|| wrong(verdict, "holds, violated, undecided or empty"))
         };
         if property.1.is_empty() {
@@ -152,6 +151,9 @@ impl Layout {
         };
         if result.lower > result.upper {
             return Err(format!("`lower` is {}, which is above `upper`, {}", lower.1, upper.1));
+        }
+        if self.params.iter().any(|&index| cell(index).is_empty()) {
+            return Err("a param has no value".to_owned());
         }
         let values = self.params.iter().map(|&index| self.value(cell(index))).collect::<Result<_, _>>()?;
         Ok(SweepRow { values, result })

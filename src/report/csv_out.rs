@@ -83,8 +83,10 @@ fn io_error(error: csv::Error) -> io::Error {
     }
 }
 
-fn write(out: impl io::Write, fill: impl FnOnce(&mut Sheet<&mut dyn io::Write>) -> io::Result<()>) -> io::Result<()> {
-    let mut out = out;
+fn write(
+    mut out: impl io::Write,
+    fill: impl FnOnce(&mut Sheet<&mut dyn io::Write>) -> io::Result<()>,
+) -> io::Result<()> {
     let mut sheet = Sheet::new(&mut out as &mut dyn io::Write);
     fill(&mut sheet)?;
     sheet.writer.flush()

@@ -6,10 +6,9 @@ use super::Figure;
 use super::junit::Case;
 use super::summary::Summary;
 use super::table::{Align, Table};
-use super::text::{Count, printable, short};
+use super::text::{Count, VERDICTS, printable, short};
 use super::trace::LOSSES;
 use crate::run::{Error, LogEntry, StopReason, Stopped, Trace};
-use crate::stats::Verdict;
 
 /// Where a result came from, for its HTML page.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,7 +29,8 @@ pub struct Page<'a> {
     pub summary: Summary,
     pub formulas: Vec<(&'a str, &'a str)>,
     pub cases: Vec<Case>,
-    pub figures: Vec<Figure>,
+    /// Each plot, or why there is none.
+    pub figures: Vec<Result<Figure, Error>>,
     pub seed: u64,
     pub stopped: Option<&'a Stopped>,
     pub provenance: &'a Provenance,
@@ -81,7 +81,7 @@ impl Page<'_> {
 
     fn badges(&self) -> Markup {
         html! {
-            @for verdict in [Verdict::Violated, Verdict::Undecided, Verdict::Holds] {
+            @for verdict in VERDICTS {
                 @let count = self.cases.iter().filter(|case| case.verdict == Some(verdict)).count();
                 @if count > 0 { span.badge.(verdict) { (verdict) ": " (Count(count as u64)) } " " }
             }
@@ -98,7 +98,12 @@ impl Page<'_> {
                 @if let Some(Stopped { reason: StopReason::TraceLimit, message }) = self.stopped { pre { (message) } }
                 p.quiet { (self.summary.footer) }
                 dl { @for (name, formula) in &self.formulas { dt { (name) } dd { code { (formula) } } } }
-                @for plot in &self.figures { (figure(plot)?) }
+                @for plot in &self.figures {
+                    @match plot {
+                        Ok(plot) => (figure(plot)?),
+                        Err(why) => p.quiet { "No plot: " (why.message.trim_start_matches("error: ")) },
+                    }
+                }
             }
         })
     }
@@ -112,14 +117,16 @@ fn table(table: &Table, marked: impl Fn(usize) -> bool) -> Markup {
     html! {
         div.scroll {
             table {
-                thead { tr { @for column in &table.columns { th.right[column.align == Align::Right] { (column.heading) } } } }
+                thead {
+                    tr { @for column in &table.columns { th.right[column.align == Align::Right] { (column.heading) } } }
+                }
                 tbody {
                     @for row in 0..table.rows() {
                         tr.marked[marked(row)] {
                             @for column in &table.columns {
                                 @let cell = &column.cells[row];
                                 td.right[column.align == Align::Right] {
-                                    @if column.heading == "verdict" && !cell.is_empty() {
+                                    @if column.heading == "verdict" && VERDICTS.iter().any(|v| v.to_string() == *cell) {
                                         span.badge.(cell) { (cell) }
                                     } @else { (cell) }
                                 }
@@ -150,7 +157,7 @@ fn failure(trace: &Trace) -> Result<Markup, Error> {
             h2 { "A failing trace" }
             p {
                 @for finding in trace.failures() { strong { (finding.property) } " " (finding.text()) ". " }
-                "To replay the trace, give " code { "simulate" } " the options "
+                "To replay the trace, give " code { "simulate" } " the same params and "
                 code { "--seed " (trace.seed) " --trace " (trace.trace) } "."
             }
             @if let Some(error) = &trace.error { pre { (error) } }

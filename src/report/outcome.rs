@@ -63,13 +63,12 @@ impl Sweep {
         Parts::of_rows("sweep", &self.table.params, &rows(&self.table.results))
     }
 
-    /// The plots that this sweep's shape allows.
-    fn figures(&self) -> Vec<Figure> {
+    fn figures(&self) -> Vec<Result<Figure, Error>> {
         let estimated =
             self.table.results.iter().any(|row| row.result.successes.is_some() && row.result.verdict.is_none());
         let traces =
             (estimated && self.precision.samples.is_none()).then(|| SweepPlot::Traces(vec![self.precision.clone()]));
-        [SweepPlot::Estimates].into_iter().chain(traces).filter_map(|kind| self.table.plot(kind).ok()).collect()
+        [SweepPlot::Estimates].into_iter().chain(traces).map(|kind| self.table.plot(kind)).collect()
     }
 }
 
@@ -122,7 +121,7 @@ macro_rules! outcome {
     };
 }
 
-outcome!(Report, |report: &Report| vec![report.plot()]);
+outcome!(Report, |report: &Report| vec![Ok(report.plot())]);
 outcome!(Sweep, Sweep::figures);
-outcome!(Solution, |solution: &Solution| vec![solution.plot()]);
-outcome!(Comparison, |comparison: &Comparison| vec![comparison.plot()]);
+outcome!(Solution, |solution: &Solution| vec![Ok(solution.plot())]);
+outcome!(Comparison, |comparison: &Comparison| vec![Ok(comparison.plot())]);

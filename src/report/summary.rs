@@ -39,7 +39,7 @@ impl Report {
     pub(super) fn summary(&self) -> Summary {
         let rows = self.rows();
         let mut notes = notes(&[], &rows);
-        notes.extend(stop_note(&self.stopped, "The intervals are wider than asked, and valid."));
+        notes.extend(stop_note(&self.stopped, comfort(self.results.iter().map(|result| result.interval))));
         let footer = footer(counted(self.traces, "trace"), self.events, self.seconds, self.seed);
         Summary { table: results_table(&[], &rows, Some(self.confidence)), notes, footer }
     }
@@ -49,7 +49,7 @@ impl Sweep {
     pub(super) fn summary(&self) -> Summary {
         let (params, rows) = (&self.table.params, rows(&self.table.results));
         let mut notes = notes(params, &rows);
-        notes.extend(stop_note(&self.stopped, "The rows that are shown are valid."));
+        notes.extend(stop_note(&self.stopped, "Points may be missing or unfinished."));
         let mut points = counted(distinct(rows.iter().map(|row| row.0)).len() as u64, "point");
         if self.resumed > 0 {
             points += &format!(" ({} from an earlier run)", Count(self.resumed as u64));
@@ -113,7 +113,7 @@ impl Comparison {
         let mut notes = self.designs().to_vec();
         let note = |result: &Difference| Some(format!("{}: {}", result.property, result.note.as_ref()?));
         notes.extend(self.results.iter().filter_map(note));
-        notes.extend(stop_note(&self.stopped, "The intervals are wider than asked, and valid."));
+        notes.extend(stop_note(&self.stopped, comfort(self.results.iter().map(|result| result.interval))));
         let pairs = counted(self.results.iter().map(|result| result.samples).max().unwrap_or(0), "pair");
         let effort =
             format!("{pairs} of traces with {} random numbers", if self.paired { "common" } else { "separate" });
@@ -170,6 +170,15 @@ fn notes(params: &[String], rows: &[Row]) -> Vec<String> {
         many => format!("{property} at {}: {note}", counted(many.len() as u64, "point")),
     };
     distinct(noted().map(|(row, note)| (&row.1.property, note))).into_iter().map(sentence).collect()
+}
+
+/// What the intervals are worth after an early stop.
+fn comfort(mut kinds: impl Iterator<Item = IntervalKind>) -> &'static str {
+    if kinds.any(|kind| kind == IntervalKind::Approximate) {
+        "The intervals are wider than asked, and the approximate ones may still be too narrow."
+    } else {
+        "The intervals are wider than asked, and valid."
+    }
 }
 
 fn stop_note(stopped: &Option<Stopped>, comfort: &str) -> Option<String> {

@@ -3,8 +3,11 @@
 use std::fmt;
 
 use crate::diag::Number;
-use crate::run::{Bracket, Difference, PropertyResult};
-use crate::stats::IntervalKind;
+use crate::run::{Difference, PropertyResult};
+use crate::stats::{IntervalKind, Verdict};
+
+/// The worst first.
+pub const VERDICTS: [Verdict; 3] = [Verdict::Violated, Verdict::Undecided, Verdict::Holds];
 
 /// Replaces the characters that XML forbids or a terminal would obey.
 pub fn printable(text: &str) -> String {
@@ -138,13 +141,6 @@ impl From<&Difference> for Estimate {
             probability: false,
             approximate: difference.interval == IntervalKind::Approximate,
         }
-    }
-}
-
-impl From<&Bracket> for Estimate {
-    fn from(bracket: &Bracket) -> Self {
-        let &Bracket { estimate, lower, upper, .. } = bracket;
-        Self { value: Some(estimate), lower, upper, probability: false, approximate: false }
     }
 }
 

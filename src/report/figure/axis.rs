@@ -57,12 +57,12 @@ impl Axis {
 }
 
 impl Scale {
-    /// Logarithmic for positive values that a linear axis would crowd near zero, and otherwise `plain`.
-    pub fn suiting(values: impl IntoIterator<Item = f64>, plain: Scale) -> Scale {
+    /// Logarithmic for positive values that span `ratio` and would crowd near zero, and otherwise `plain`.
+    pub fn suiting(values: impl IntoIterator<Item = f64>, ratio: f64, plain: Scale) -> Scale {
         let mut values: Vec<f64> = values.into_iter().filter(|value| value.is_finite()).collect();
         values.sort_by(f64::total_cmp);
         match values[..] {
-            [least, _, .., most] if least > 0.0 && most >= 100.0 * least && values[values.len() / 2] <= 0.15 * most => {
+            [least, _, .., most] if least > 0.0 && most >= ratio * least && values[values.len() / 2] <= 0.15 * most => {
                 Scale::Log
             }
             _ => plain,

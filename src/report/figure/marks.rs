@@ -4,7 +4,7 @@ use plotters::style::{Color, RGBColor, WHITE};
 
 use super::axis::Range;
 use super::paint::{INK, Shape, Type};
-use super::{Heat, Mark, Pen, Point};
+use super::{Cell, Heat, Mark, Pen, Point};
 
 const SHADE: f64 = 0.18;
 
@@ -112,9 +112,14 @@ impl Mark {
             _ if self.extent().iter().all(|(x, y)| x.is_nan() && y.is_nan()) => Vec::new(),
             &Self::Whisker(from, to) if [from, to].iter().any(|&end| !finite(&frame.at(end))) => Vec::new(),
             &Self::Whisker(from, to) => {
-                let (dx, dy) = if from.0 == to.0 && from.1 != to.1 { (4.0, 0.0) } else { (0.0, 4.0) };
-                let caps = placed(&[from, to]).into_iter().map(|(x, y)| ((x - dx, y - dy), (x + dx, y + dy)));
-                caps.chain([(frame.at(from), frame.at(to))]).map(|(from, to)| stroke(from, to, colour, 1.5)).collect()
+                let upright = from.0 == to.0 && from.1 != to.1;
+                // A cap is straight, or swept back into an arrowhead where the interval has no end.
+                let cap = |end: Point, inward: f64| {
+                    let ((x, y), sweep) = (frame.at(end), if finite(&end) { 0.0 } else { 7.0 * inward });
+                    let tip = |side: f64| if upright { (x + side, y - sweep) } else { (x + sweep, y + side) };
+                    Shape::Path { points: vec![tip(-4.0), (x, y), tip(4.0)], colour, width: 1.5 }
+                };
+                vec![stroke(frame.at(from), frame.at(to), colour, 1.5), cap(from, 1.0), cap(to, -1.0)]
             }
             &Self::Level(y) => pen.dashes((frame.left, frame.y(y)), (frame.right, frame.y(y))),
             &Self::Upright(x) => pen.dashes((frame.x(x), frame.top), (frame.x(x), frame.bottom)),
@@ -154,7 +159,7 @@ impl Mark {
 
 impl Heat {
     pub fn range(&self) -> Range<'_> {
-        self.bar.fit(self.cells.iter().map(|cell| cell.1), 0.0)
+        self.bar.fit(self.cells.iter().map(|cell| cell.value), 0.0)
     }
 
     pub fn shapes(&self, frame: &Frame) -> Vec<Shape> {
@@ -162,10 +167,11 @@ impl Heat {
         let (width, height) =
             (frame.x.unit() * (frame.right - frame.left), frame.y.unit() * (frame.bottom - frame.top));
         let small = Type { size: 13.0, ..Type::CENTRED };
-        let labelled = height >= 15.0 && self.cells.iter().all(|cell| small.width(&cell.2) <= width - 4.0);
+        let whole = |cell: &Cell| format!("{} {}", cell.text, cell.sign).trim_end().to_owned();
+        let roomy = height >= 15.0 && self.cells.iter().all(|cell| small.width(&whole(cell)) <= width - 4.0);
         let mut shapes = Vec::new();
-        for &((x, y), value, ref text) in self.cells.iter().filter(|cell| !cell.1.is_nan()) {
-            let share = range.share(value);
+        for cell in self.cells.iter().filter(|cell| !cell.value.is_nan()) {
+            let ((x, y), share) = (cell.at, range.share(cell.value));
             // Cells overlap by a hair, or a browser would show seams.
             let (right, bottom) = frame.at((x + 0.5, y - 0.5));
             shapes.push(Shape::Rectangle(
@@ -173,13 +179,13 @@ impl Heat {
                 (right + 0.5, bottom + 0.5),
                 viridis(share).into(),
             ));
-            if labelled {
-                shapes.push(Type { colour: if share < 0.55 { WHITE } else { INK }, ..small }.text(
-                    frame.at((x, y)),
-                    text,
-                    width,
-                ));
-            }
+            let text = if roomy { whole(cell) } else { cell.sign.to_owned() };
+            let set = Type {
+                colour: if share < 0.5 { WHITE } else { INK },
+                size: small.size.min(width).min(height),
+                ..small
+            };
+            shapes.push(Shape::Text(frame.at(cell.at), text, set));
         }
         shapes
     }

@@ -31,7 +31,7 @@ impl Figure {
         paint::svg(&layout::arrange(self)).map_err(undrawn)
     }
 
-    /// The plot as a PNG file, with twice the pixels each way for sharp screens and print.
+    /// The plot as a PNG file, 1800 pixels wide, or 900 if it is very tall.
     pub fn png(&self) -> Result<Vec<u8>, Error> {
         paint::png(&layout::arrange(self)).map_err(undrawn)
     }
@@ -75,7 +75,7 @@ pub enum Mark {
     Dots(Vec<Point>),
     /// The area between a low and a high y at each x.
     Band(Vec<(f64, f64, f64)>),
-    /// An interval between two points. An infinite end runs to the edge and has no cap.
+    /// An interval from a low point to a high one. An infinite end is an arrow at the edge.
     Whisker(Point, Point),
     /// A short upright stroke at each point.
     Ticks(Vec<Point>),
@@ -96,8 +96,17 @@ pub enum Mark {
 pub struct Heat {
     /// The colour bar.
     pub bar: Axis,
-    /// The position, the value, and the text that is shown if there is room.
-    pub cells: Vec<(Point, f64, String)>,
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub at: Point,
+    pub value: f64,
+    /// Shown if every cell has room for its own.
+    pub text: String,
+    /// Shown after the text, or without it.
+    pub sign: &'static str,
 }
 
 /// A colour, and a shape of dot that tells series apart without it.

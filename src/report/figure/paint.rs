@@ -12,6 +12,8 @@ use crate::report::text::one_line;
 
 /// Plotters takes whole coordinates and does not smooth thick lines, so shapes are drawn this many times too large.
 const ZOOM: u32 = 4;
+/// A taller bitmap is drawn at half the zoom, which bounds its memory.
+const TALL: u32 = 3000;
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 pub const INK: RGBColor = RGBColor(31, 35, 40);
 
@@ -51,7 +53,7 @@ impl Type {
     pub const CENTRED: Self = Self { anchor: HPos::Center, ..Self::PLAIN };
     pub const RIGHT: Self = Self { anchor: HPos::Right, ..Self::PLAIN };
 
-    fn font(&self) -> FontDesc<'static> {
+    fn font(&self, zoom: f64) -> FontDesc<'static> {
         static REGISTERED: Once = Once::new();
         REGISTERED.call_once(|| {
             // A font that failed to load would be reported when text is drawn.
@@ -59,11 +61,11 @@ impl Type {
             let _ = register_font(FONT, FontStyle::Bold, dejavu::sans::bold());
         });
         let style = if self.bold { FontStyle::Bold } else { FontStyle::Normal };
-        FontDesc::new(FontFamily::Name(FONT), self.size * f64::from(ZOOM), style)
+        FontDesc::new(FontFamily::Name(FONT), self.size * zoom, style)
     }
 
     pub fn width(&self, text: &str) -> f64 {
-        self.font().box_size(text).map_or(0.0, |(width, _)| f64::from(width) / f64::from(ZOOM))
+        self.font(ZOOM.into()).box_size(text).map_or(0.0, |(width, _)| f64::from(width) / f64::from(ZOOM))
     }
 
     /// Text on one line, shortened in the middle if it is wider than `room`, since names often differ at their ends.
@@ -88,7 +90,8 @@ pub fn svg(drawing: &Drawing) -> Result<String, Box<dyn Error>> {
 }
 
 pub fn png(drawing: &Drawing) -> Result<Vec<u8>, Box<dyn Error>> {
-    let (width, height) = (drawing.width * ZOOM, drawing.height * ZOOM);
+    let zoom = if drawing.height > TALL { ZOOM / 2 } else { ZOOM };
+    let (width, height) = (drawing.width * zoom, drawing.height * zoom);
     let line = 3 * width as usize;
     let mut large = vec![0; line * height as usize];
     paint(drawing, BitMapBackend::with_buffer(&mut large, (width, height)), true)?;
@@ -114,9 +117,11 @@ fn paint<B>(drawing: &Drawing, mut backend: B, bitmap: bool) -> Result<(), Box<d
 where
     B: DrawingBackend<ErrorType: 'static>,
 {
-    let zoom = |length: f64| (length * f64::from(ZOOM)).round() as i32;
-    let at = |&(x, y): &Point| (zoom(x), zoom(y));
     let (width, height) = backend.get_size();
+    let factor = f64::from(width / drawing.width);
+    let zoom = |length: f64| (length * factor).round() as i32;
+    let at = |&(x, y): &Point| (zoom(x), zoom(y));
+
     backend.draw_rect((0, 0), (width as i32, height as i32), &WHITE.filled(), true)?;
     for shape in &drawing.shapes {
         match shape {
@@ -148,7 +153,7 @@ where
                 } else {
                     (FontTransform::None, (*x, y + drop))
                 };
-                let style = set.font().transform(turn).color(&set.colour).pos(Pos::new(set.anchor, VPos::Center));
+                let style = set.font(factor).transform(turn).color(&set.colour).pos(Pos::new(set.anchor, VPos::Center));
                 backend.draw_text(text, &style, at(&place))?;
             }
         }

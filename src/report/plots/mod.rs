@@ -42,7 +42,9 @@ fn panel_height(panels: usize) -> f64 {
 fn value_axis<'a>(results: impl Iterator<Item = &'a PropertyResult> + Clone) -> Axis {
     let probability = results.clone().any(|result| result.successes.is_some());
     let (label, plain) = if probability { ("probability", Scale::Probability) } else { ("estimate", Scale::Linear) };
-    Axis::new(label, Scale::suiting(results.filter_map(|result| result.estimate), plain))
+    // A logarithm would magnify estimates that cannot be told from zero.
+    let values = results.filter_map(|result| if result.lower > 0.0 { result.estimate } else { Some(0.0) });
+    Axis::new(label, Scale::suiting(values, 1000.0, plain))
 }
 
 /// The comparison and the bound of a requirement such as `P>=0.9 [ ... ]`.

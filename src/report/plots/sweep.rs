@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::intervals::{of_results, standing};
 use super::{panel_height, required, value_axis};
-use crate::report::figure::{Axis, Figure, Heat, MOST_PANELS, Mark, Panel, Pen, Scale, Series};
+use crate::report::figure::{Axis, Cell, Figure, Heat, MOST_PANELS, Mark, Panel, Pen, Scale, Series};
 use crate::report::text::{distinct, exponent, point, to_place};
 use crate::run::{Error, SweepRow, SweepTable};
 use crate::stats::Verdict;
@@ -78,7 +78,10 @@ pub fn estimates(table: &SweepTable) -> Result<Figure, Error> {
             Ok(Figure { title, captions, panels: curves(x, &properties), shared_x: true })
         }
         [x, y, others @ ..] => {
-            let panels: Vec<_> = properties.iter().flat_map(|rows| heat_maps(x, y, others, rows)).collect();
+            let mut panels: Vec<_> = properties.iter().flat_map(|rows| heat_maps(x, y, others, rows)).collect();
+            if let [only] = &mut panels[..] {
+                only.title.clear();
+            }
             if !others.is_empty() && panels.len() > MOST_PANELS {
                 return Err(Error::refusal(format_args!(
                     "{} varied params would need {} heat maps, and a figure holds {MOST_PANELS}; vary fewer params or \
@@ -120,7 +123,7 @@ fn curves(x: &Param, properties: &[Vec<&SweepRow>]) -> Vec<Panel> {
         let x = match &x.numbers {
             Some(numbers) => {
                 let plain = if numbers.iter().all(|x| x.fract() == 0.0) { Scale::Whole } else { Scale::Linear };
-                Axis::new(x.name, Scale::suiting(numbers.iter().copied(), plain))
+                Axis::new(x.name, Scale::suiting(numbers.iter().copied(), 100.0, plain))
             }
             None => x.categories(),
         };
@@ -145,13 +148,19 @@ fn curve(x: &Param, rows: &[&SweepRow], aside: f64) -> Vec<Mark> {
 
 /// One property's map for each setting of the other params, all with the same colour bar.
 fn heat_maps(x: &Param, y: &Param, others: &[Param], rows: &[&SweepRow]) -> Vec<Panel> {
-    let estimates: Vec<_> = rows.iter().filter_map(|row| row.result.estimate).collect();
-    let bar = value_axis(rows.iter().map(|row| &row.result)).including(estimates);
+    let estimates = || rows.iter().filter_map(|row| row.result.estimate).filter(|estimate| estimate.is_finite());
+    let ends = [estimates().fold(f64::NAN, f64::min), estimates().fold(f64::NAN, f64::max)];
+    let bar = value_axis(rows.iter().map(|row| &row.result)).including(ends);
     let setting = |row: &SweepRow| point(others.iter().map(|param| (param.name, &row.values[param.column])));
     let panel = |rows: Vec<&SweepRow>| {
         let cell = |row: &&SweepRow| {
             let value = row.result.estimate.unwrap_or(f64::NAN);
-            ((x.rank(row) as f64, y.rank(row) as f64), value, cell_text(value, row.result.verdict))
+            let sign = match row.result.verdict {
+                Some(Verdict::Violated) => "×",
+                Some(Verdict::Undecided) => "?",
+                _ => "",
+            };
+            Cell { at: (x.rank(row) as f64, y.rank(row) as f64), value, text: three_digits(value), sign }
         };
         let (property, heat) =
             (&rows[0].result.property, Heat { bar: bar.clone(), cells: rows.iter().map(cell).collect() });
@@ -167,14 +176,8 @@ fn heat_maps(x: &Param, y: &Param, others: &[Param], rows: &[&SweepRow]) -> Vec<
     grouped(rows.iter().copied(), setting).into_iter().map(panel).collect()
 }
 
-/// Three digits, and a sign for a requirement that is not met.
-fn cell_text(value: f64, verdict: Option<Verdict>) -> String {
+fn three_digits(value: f64) -> String {
     let size = if value == 0.0 { 0 } else { exponent(value) };
     let scientific = !(-3..6).contains(&size);
-    let number = to_place(value, if scientific { size - 1 } else { (size - 2).max(-4) }, scientific);
-    match verdict {
-        Some(Verdict::Violated) => number + " ×",
-        Some(Verdict::Undecided) => number + " ?",
-        _ => number,
-    }
+    to_place(value, if scientific { size - 1 } else { (size - 2).max(-4) }, scientific)
 }

@@ -17,13 +17,9 @@ pub fn plot(table: &SweepTable, rules: &[Precision]) -> Result<Figure, Error> {
     if rows.is_empty() && !table.results.is_empty() {
         return Err(Error::refusal("trace counts are plotted against probabilities, and this sweep has only measures"));
     }
-    // A relative rule needs ever more traces as the probability falls.
-    let relative = rules.iter().any(|rule| rule.relative.is_some());
-    let least = rows.iter().filter_map(|row| row.result.estimate).filter(|&p| p > 0.0).fold(0.1, f64::min);
+    // The curves are steepest at the ends, so the points are densest there.
     let shares = (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS));
-    // Otherwise the curves are steepest at the ends, so the points are densest there.
-    let spread = |share: f64| if relative { least.powf(1.0 - share) } else { share * share * (3.0 - 2.0 * share) };
-    let probabilities: Vec<f64> = shares.map(spread).collect();
+    let probabilities: Vec<f64> = shares.map(|share| share * share * (3.0 - 2.0 * share)).collect();
 
     let (mut series, mut captions) = (Vec::new(), Vec::new());
     for rule in rules {
@@ -44,6 +40,8 @@ pub fn plot(table: &SweepTable, rules: &[Precision]) -> Result<Figure, Error> {
         let points = rows.iter().filter_map(|row| Some((row.result.estimate?, row.result.samples as f64)));
         series.push(Series::new(name, Pen::nth(series.len()), [Mark::Dots(points.collect())]));
     }
+    // A relative rule needs ever more traces as the probability falls.
+    let relative = rules.iter().any(|rule| rule.relative.is_some());
     let (x, y) = if relative { (Scale::Log, Scale::Log) } else { (Scale::Probability, Scale::Whole) };
     let (x, y) = (Axis::new("probability found", x).including([0.0, 1.0]), Axis::new("traces", y).including([0.0]));
     let panels = vec![Panel { x, y, height: panel_height(1), series, ..Panel::default() }];
