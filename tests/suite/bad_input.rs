@@ -108,6 +108,16 @@ fn faults_are_reported_and_replay() {
 }
 
 #[test]
+fn measures_that_make_no_sense() {
+    check_cases("measures.cases", refusal);
+}
+
+#[test]
+fn faults_within_the_bounds_of_a_measure() {
+    check_cases("measure_faults.cases", fault);
+}
+
+#[test]
 fn endless_events_are_faults() {
     check_cases("endless.cases", fault);
 }

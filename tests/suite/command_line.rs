@@ -1,11 +1,8 @@
 //! The `oddsmith` program, as scripts use it.
 
-use std::fs;
-use std::process::{Command, Output};
-
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
+use crate::program::{Folder, Run, number};
 use crate::support::assert_contains;
 
 const LINK: &str = "\
@@ -19,65 +16,7 @@ property repaired = P=? [ F[0, 1] up ]
 property likely = P>=0.5 [ F[0, 1] up ]
 ";
 
-/// A folder that holds `model.odds`.
-struct Folder(TempDir);
-
-struct Run {
-    code: Option<i32>,
-    out: String,
-    err: String,
-}
-
-impl From<Output> for Run {
-    fn from(Output { status, stdout, stderr }: Output) -> Self {
-        Self { code: status.code(), out: String::from_utf8(stdout).unwrap(), err: String::from_utf8(stderr).unwrap() }
-    }
-}
-
-impl Run {
-    #[track_caller]
-    fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "{}{}", self.out, self.err);
-        self
-    }
-
-    #[track_caller]
-    fn fails_with(self, part: &str) {
-        let run = self.exits(2);
-        assert_contains(&run.err, part);
-        assert_eq!(run.out, "");
-    }
-
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap()
-    }
-
-    fn results(&self) -> Value {
-        self.json()["results"].take()
-    }
-}
-
 impl Folder {
-    fn new(model: impl AsRef<[u8]>) -> Self {
-        Self(tempfile::tempdir().unwrap()).with("model.odds", model)
-    }
-
-    fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
-        fs::write(self.0.path().join(name), contents).unwrap();
-        self
-    }
-
-    /// The arguments are split at spaces.
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_oddsmith"));
-        command.current_dir(&self.0).args(arguments.split_whitespace());
-        command
-    }
-
-    fn run(&self, arguments: &str) -> Run {
-        self.command(arguments).output().unwrap().into()
-    }
-
     fn check(&self, options: &str) -> Run {
         self.run(&format!("check model.odds --seed 1 {options}"))
     }
@@ -86,10 +25,6 @@ impl Folder {
         let mut command = self.command(&format!("check model.odds --seed 1 {options}"));
         command.args(["--formula", formula]).output().unwrap().into()
     }
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
 }
 
 fn width(result: &Value) -> f64 {
@@ -312,7 +247,7 @@ fn a_time_limit_cuts_into_a_trace() {
 #[cfg(unix)]
 #[test]
 fn an_interrupt_gives_a_partial_answer() {
-    use std::process::Stdio;
+    use std::process::{Command, Stdio};
     use std::time::Duration;
 
     let folder = Folder::new(LINK);

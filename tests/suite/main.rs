@@ -2,10 +2,20 @@
 
 mod bad_input;
 mod command_line;
+mod compare;
 mod differential;
 mod limits;
+mod measures;
 mod models;
+mod outputs;
 mod oversized;
+mod program;
 mod reproducibility;
+mod resuming;
 mod scenarios;
+mod series;
+mod simulate;
+mod solve;
+mod study_files;
 mod support;
+mod sweep;

@@ -3,6 +3,7 @@
 //! Each property has an expectation, at the end of its line or on the line above. A derivation may follow a colon.
 //!
 //! - `// expect 0.632121: 1 - 1/e`: the 99.99% interval holds this number.
+//! - `// expect exactly 2.5`: a measure of a trace without randomness has this value, to one part in a million.
 //! - `// expect always`, `// expect never`: every trace satisfies the formula, or none does.
 //! - `// expect holds`, `// expect violated`: the requirement's verdict.
 //!
@@ -12,31 +13,36 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use oddsmith::{Input, PropertyResult, Verdict};
+use oddsmith::{Input, IntervalKind, PropertyResult, Verdict};
 
 use crate::support::{assert_none, data, entries, sampling};
 
 /// Enough for an interval of half-width 0.011 or less.
 const TRACES: u64 = 30_000;
-/// For a file that expects only `always` and `never`, where traces differ in little but the order of ties.
+/// For a file that expects only `always`, `never` and `exactly`, where traces differ in little but the order of ties.
 const TRACES_IF_CERTAIN: u64 = 100;
+const TOLERANCE: f64 = 1e-6;
 
 #[derive(Clone, Copy, Debug)]
 enum Expectation {
     Always,
     Never,
-    Probability(f64),
+    Inside(f64),
+    Exactly(f64),
     Verdict(Verdict),
 }
 
 impl Expectation {
     fn parse(comment: &str) -> Result<Self, String> {
+        let number = |text: &str| text.parse().map_err(|_| format!("cannot read `expect {comment}`"));
         Ok(match comment.split_once(':').map_or(comment, |(value, _derivation)| value) {
             "always" => Self::Always,
             "never" => Self::Never,
             "holds" => Self::Verdict(Verdict::Holds),
             "violated" => Self::Verdict(Verdict::Violated),
-            number => Self::Probability(number.parse().map_err(|_| format!("cannot read `expect {comment}`"))?),
+            text => text
+                .strip_prefix("exactly ")
+                .map_or_else(|| number(text).map(Self::Inside), |text| number(text).map(Self::Exactly))?,
         })
     }
 
@@ -44,7 +50,16 @@ impl Expectation {
         match self {
             Self::Always => result.successes == Some(result.samples),
             Self::Never => result.successes == Some(0),
-            Self::Probability(exact) => (result.lower..=result.upper).contains(&exact),
+            Self::Inside(exact) => {
+                (result.upper - result.lower).is_finite() && (result.lower..=result.upper).contains(&exact)
+            }
+            Self::Exactly(exact) => {
+                let close = |value: f64| (value - exact).abs() <= TOLERANCE * exact.abs().max(1.0);
+                result.interval == IntervalKind::Exact
+                    && result.estimate.is_some_and(close)
+                    && close(result.lower)
+                    && close(result.upper)
+            }
             Self::Verdict(verdict) => result.verdict == Some(verdict),
         }
     }
@@ -69,7 +84,12 @@ fn misses(path: &Path) -> Result<Vec<String>, Box<dyn std::error::Error>> {
     let expected = expectations(&text)?;
     let traces = match text.lines().find_map(|line| line.strip_prefix("// traces ")) {
         Some(number) => number.parse()?,
-        None if expected.values().all(|e| matches!(e, Expectation::Always | Expectation::Never)) => TRACES_IF_CERTAIN,
+        None if expected
+            .values()
+            .all(|e| matches!(e, Expectation::Always | Expectation::Never | Expectation::Exactly(_))) =>
+        {
+            TRACES_IF_CERTAIN
+        }
         None => TRACES,
     };
     let report = Input::file(path).compile()?.check(&sampling(traces))?;
@@ -117,7 +137,9 @@ topics!(
     expressions,
     flows,
     logic,
+    measures,
     populations,
+    series,
     statements,
     time,
     triggers
@@ -133,7 +155,9 @@ property unstated = P=? [ heads ]
 property biased = P=? [ heads ] // expect 0.53
 property certain = P=? [ heads ] // expect always
 property impossible = P=? [ heads ] // expect never
-property required = P>=0.9 [ heads ] // expect holds";
+property required = P>=0.9 [ heads ] // expect holds
+property near = E=? [ at[1] time ] // expect exactly 1.0001
+property mean = E=? [ at[1] if heads { 1 } else { 0 } ] // expect 0.53";
     fs::write(&path, text).unwrap();
-    assert_eq!(misses(&path).unwrap().len(), 5);
+    assert_eq!(misses(&path).unwrap().len(), 7);
 }

@@ -1,0 +1,100 @@
+//! How runs of measures end. Their values are checked in `tests/models/measures`.
+
+use serde_json::{Value, json};
+
+use crate::program::{Folder, assert_covers, number};
+use crate::support::assert_contains;
+
+const DRAWS: &str = "var life = exponential(mean: 50); var noise = normal(0, 1); every 1 { record reading(life) }";
+
+fn ask(model: &str, formula: &str, options: &str) -> Value {
+    Folder::new(model).run(&format!("check model.odds --seed 1 --json --formula '{formula}' {options}")).results()[0]
+        .take()
+}
+
+fn half_width(result: &Value) -> f64 {
+    (number(&result["upper"]) - number(&result["lower"])) / 2.0
+}
+
+#[test]
+fn a_trace_without_randomness_is_run_once() {
+    for formula in ["E=? [ integral[0, 3] x ]", "Q(0.9)=? [ integral[0, 3] x ]", "E=? [ each[0, 2] seen ]"] {
+        let result = ask("var x = 0.0; flow x' = 2; every 1 { record seen(3 * x) }", formula, "");
+        assert_eq!((&result["samples"], &result["interval"]), (&json!(1), &json!("exact")), "{result}");
+        assert_eq!(["lower", "estimate", "upper"].map(|field| number(&result[field])), [9.0; 3]);
+        assert!(result["successes"].is_null() && result["verdict"].is_null());
+    }
+}
+
+/// In each model the first trace most likely gives 0, and has used randomness in a way that is easy to overlook.
+#[test]
+fn hidden_randomness_is_not_called_exact() {
+    for (model, mean) in [
+        ("rate 0.1 { x += 1 }", 0.1),
+        ("rate time / 5 { x += 1 }", 0.1),
+        ("after exponential(rate: 0.1) { x = 1 }", 1.0 - (-0.1_f64).exp()),
+        ("after 1 { choose { 0.1 => { x = 1 }, else => { } } }", 0.1),
+        ("after 1 { x = 1 }; after 1 { x = 0 }", 0.5),
+        ("channel c { delivery: 0.1 }; init { send c }; entity R { on c { x = 1 } }; instance r = R()", 0.1),
+        ("channel c; init { send c }; entity R(k: int) { on c { x = k } }; instance r[i in 0..2] = R(i)", 0.5),
+    ] {
+        let result = ask(&format!("var x = 0; {model}"), "E=? [ at[1] x ]", "--half-width 0.05 --confidence 0.9999");
+        assert_eq!(result["interval"], "approximate", "{model}");
+        assert_covers(&result, mean);
+    }
+}
+
+#[test]
+fn a_measure_stops_at_its_target() {
+    for (formula, exact) in [("E=? [ at[0] life ]", 50.0), ("Q(0.5)=? [ at[0] life ]", 50.0 * 2.0_f64.ln())] {
+        let result = ask(DRAWS, formula, "");
+        assert!(half_width(&result) <= 0.01 * number(&result["estimate"]), "{result}");
+        let result = ask(DRAWS, formula, "--half-width 1.5 --confidence 0.999");
+        assert!((0.75..=1.5).contains(&half_width(&result)), "{result}");
+        assert_covers(&result, exact);
+    }
+}
+
+#[test]
+fn copies_of_an_observation_do_not_narrow_the_interval() {
+    let [one, many] = [1, 20].map(|end| ask(DRAWS, &format!("E=? [ each[0, {end}] reading ]"), "--samples 2000"));
+    assert!((half_width(&many) / half_width(&one) - 1.0).abs() < 1e-6, "{one}\n{many}");
+}
+
+#[test]
+fn a_mean_of_zero_ends_with_a_note() {
+    let result = ask(DRAWS, "E=? [ at[0] noise ]", "");
+    assert_covers(&result, 0.0);
+    assert_contains(result["note"].as_str().unwrap(), "zero");
+}
+
+#[test]
+fn a_mean_of_nothing_or_of_infinity_has_no_estimate() {
+    let model = format!("{DRAWS}; entity Car {{ var charge = 1.0 }}; rate 1 {{ spawn Car() }}");
+    for formula in [
+        "E=? [ each[0, 0.5] reading ]",
+        "Q(0.5)=? [ each[0, 0.5] reading ]",
+        "E=? [ at[1] max(c.charge for c in Car) ]",
+    ] {
+        let result = ask(&model, formula, "--samples 100");
+        assert!(result["estimate"].is_null() && result["note"].is_string(), "{result}");
+    }
+}
+
+#[test]
+fn measures_do_not_depend_on_threads_or_on_other_properties() {
+    let formulas =
+        ["E=? [ max[0, 3] life * sin(time) ]", "Q(0.9)=? [ at[1] noise ]", "Q(0.3)=? [ each[0, 3] reading ]"];
+    let all = formulas.map(|formula| format!("--formula '{formula}'")).join(" ");
+    let together =
+        Folder::new(DRAWS).run(&format!("check model.odds --seed 1 --json --relative 0.1 --threads 3 {all}"));
+    assert_eq!(together.results(), json!(formulas.map(|formula| ask(DRAWS, formula, "--relative 0.1 --threads 1"))));
+}
+
+/// Either a fault or an infinite value will do. The time limit only turns a hang into a failure.
+#[test]
+fn a_measure_that_overflows_ends() {
+    let folder = Folder::new("property p = E=? [ max[0, 0.9] exp(1000 * time) ]");
+    let run = folder.run("check model.odds --seed 1 --threads 1 --json --time-limit 10");
+    assert!(run.code == Some(2) || run.exits(0).results()[0]["estimate"].is_null());
+}
