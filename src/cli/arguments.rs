@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use oddsmith::{Input, Limits, Method, Options, Precision, Search, Vary, split_list};
 
-const EXIT_CODES: &str = "Exit codes: 0 answered, and every requirement holds; 1 a requirement is violated; 2 bad input, \
-                          or a fault in the model; 3 undecided, or stopped by a limit; 130 interrupted.";
+const LIMITS: &str = "Limits on one trace";
+const EXIT_CODES: &str = "Exit codes: 0 answered, and every requirement holds; 1 a requirement is violated; \
+    2 bad input, or a fault in the model; 3 undecided, or stopped by a limit; 130 interrupted.";
 
 /// A statistical model checker for distributed, probabilistic hybrid systems.
 #[derive(Parser)]
@@ -248,16 +249,20 @@ pub struct RunArguments {
     time_limit: Option<f64>,
 
     /// Entities alive at once
-    #[arg(long, value_name = "N", value_parser = count, default_value_t = Limits::default().entities, help_heading = "Limits on one trace")]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = LIMITS)]
+    #[arg(default_value_t = Limits::default().entities)]
     max_entities: u64,
     /// Messages queued, in flight or waiting at once
-    #[arg(long, value_name = "N", value_parser = count, default_value_t = Limits::default().messages, help_heading = "Limits on one trace")]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = LIMITS)]
+    #[arg(default_value_t = Limits::default().messages)]
     max_messages: u64,
     /// Events, turns of loops and steps of integration
-    #[arg(long, value_name = "N", value_parser = count, default_value_t = Limits::default().steps, help_heading = "Limits on one trace")]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = LIMITS)]
+    #[arg(default_value_t = Limits::default().steps)]
     max_steps: u64,
     /// Memory
-    #[arg(long, value_name = "MIB", value_parser = count, default_value_t = Limits::default().memory, help_heading = "Limits on one trace")]
+    #[arg(long, value_name = "MIB", value_parser = count, help_heading = LIMITS)]
+    #[arg(default_value_t = Limits::default().memory)]
     max_memory: u64,
 }
 

@@ -21,9 +21,10 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     })
 }
 
-/// A device or a pipe, which is written in place.
+/// A device or a pipe, which is added to in place. `/dev/stdout` is one even where it leads to a plain file.
 fn is_stream(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+    is_descriptor || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
 /// A new file beside `target`, with the permissions that any new file gets.
@@ -70,7 +71,7 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
         fill(&mut writer).and_then(|()| writer.flush())
     };
     let written = if is_stream(path) {
-        File::create(path).and_then(|file| fill(&file))
+        File::options().append(true).open(path).and_then(|file| fill(&file))
     } else {
         resolve(path).and_then(|target| {
             let draft = draft(&target)?;

@@ -1,9 +1,9 @@
 //! Reads a measured series from a CSV file. What the file leaves ambiguous is refused, never guessed.
 
 mod header;
-mod number;
+pub mod number;
 mod options;
-mod records;
+pub mod records;
 mod stamp;
 mod table;
 #[cfg(test)]

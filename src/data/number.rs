@@ -109,7 +109,8 @@ fn settle_mark(cells: &Cells) -> Result<Mark, Problem> {
     Err(cells.problem(row, &format!("may be {point} or {comma}"), hint))
 }
 
-fn parse(cell: &str, mark: Mark) -> Option<f64> {
+/// A finite number with this decimal mark.
+pub fn parse(cell: &str, mark: Mark) -> Option<f64> {
     let plain = if mark == Mark::Comma && cell.contains('.') { None } else { cell.parse().ok() };
     plain.or_else(|| respelled(cell, mark)?.parse().ok()).filter(|number: &f64| number.is_finite())
 }

@@ -52,13 +52,9 @@ impl<'a> Source<'a> {
         std::iter::from_fn(next).take(TOP_ROWS).collect()
     }
 
-    /// A problem with the row at `offset`. The csv crate's own count of lines is off after blank lines and CRs.
+    /// A problem with the row at `offset`.
     pub fn problem(self, offset: usize, message: impl Into<String>, hint: impl Into<String>) -> Problem {
-        let bytes = self.text.as_bytes();
-        let start = offset + bytes.iter().skip(offset).take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
-        let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
-        let line = 1 + (0..start.min(bytes.len())).filter(ends_line).count() as u64;
-        Problem { line: Some(line), ..Problem::new(message, hint) }
+        Problem { line: Some(line_at(self.text, offset)), ..Problem::new(message, hint) }
     }
 }
 
@@ -107,6 +103,14 @@ impl Row {
         self.0.as_slice().bytes().any(|byte| matches!(byte, b'\r' | b'\n'))
             && self.0.iter().any(|cell| cell.split(['\r', '\n']).skip(1).any(is_row))
     }
+}
+
+/// The line of the row at `offset`. The csv crate's own count is off after blank lines and CRs.
+pub fn line_at(text: &str, offset: usize) -> u64 {
+    let bytes = text.as_bytes();
+    let start = offset + bytes.iter().skip(offset).take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+    let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+    1 + (0..start.min(bytes.len())).filter(ends_line).count() as u64
 }
 
 /// Drops padding, and the quotes that the csv crate keeps when padding comes before them.

@@ -68,7 +68,8 @@ impl<H: Host> Executable<H> {
     #[inline(always)]
     pub fn call(&self, function: FunctionId, machine: &mut Machine<H>, argument: u64) -> u64 {
         match self.native.entries.get(function as usize) {
-            // SAFETY: the code was compiled for `H`, lives as long as `self`, and keeps its addresses inside the memory.
+            // SAFETY: the code was compiled for `H`, lives as long as `self`, and keeps its addresses inside the
+            // memory.
             Some(entry) => unsafe { entry(std::ptr::from_mut(machine).cast(), argument) },
             None => interpreter::run(&self.program, function, machine, argument),
         }

@@ -40,6 +40,7 @@ impl Recorder {
         if is_before(self.until, time) || (old.is_constant() && old == piece.curve && piece.at == old.c[0]) {
             return;
         }
+        let time = time.min(self.until);
         if self.changed_at.replace(time).is_none() && !self.times.is_empty() {
             self.advance(time);
         }

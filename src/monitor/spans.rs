@@ -28,7 +28,8 @@ impl Position {
         Self::at(time, AFTER)
     }
 
-    /// The end of a span that stops with this position. The stretch after an instant has no first position to stop with.
+    /// The end of a span that stops with this position. The stretch after an instant has no first position to stop
+    /// with.
     pub fn next(self) -> Self {
         Self { place: self.place.saturating_add(1), ..self }
     }

@@ -4,6 +4,8 @@ use csv::StringRecord;
 
 use super::csv_out::{RESULT_COLUMNS, needs_defusing};
 use super::text::{VERDICTS, one_line};
+use crate::data::number::{self, Mark};
+use crate::data::records::line_at;
 use crate::run::{Error, PropertyResult, SweepRow, SweepTable};
 use crate::stats::IntervalKind;
 
@@ -19,10 +21,7 @@ impl SweepTable {
             ))
         })?;
         let refusal = |record: &StringRecord, message: String| {
-            // The reader's own line count is off after blank lines and CRLF.
-            let start = record.position().map_or(0, |position| position.byte() as usize);
-            let skipped = text.as_bytes()[start..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
-            let line = text.as_bytes()[..start + skipped].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            let line = line_at(&text, record.position().map_or(0, |position| position.byte() as usize));
             Error::refusal(one_line(&format!("line {line}: {message}")))
         };
         let mut layout = Layout::new(&header).map_err(|message| refusal(&header, message))?;
@@ -64,7 +63,7 @@ struct Layout {
     results: [usize; RESULT_COLUMNS.len()],
     header_width: usize,
     /// Absent if no cell settles it.
-    decimal: Option<char>,
+    decimal: Option<Mark>,
 }
 
 impl Layout {
@@ -85,23 +84,23 @@ impl Layout {
     }
 
     /// The mark in the first number that can be read in only one way.
-    fn decimal_mark(&self, records: &[StringRecord]) -> Option<char> {
+    fn decimal_mark(&self, records: &[StringRecord]) -> Option<Mark> {
         let columns = || self.results[1..4].iter().chain(&self.params);
         let mut cells = records.iter().flat_map(|record| columns().filter_map(|&index| record.get(index)));
-        cells.find_map(|cell| match (number(cell, '.'), number(cell, ',')) {
-            (Some(_), None) => Some('.'),
-            (None, Some(_)) => Some(','),
+        cells.find_map(|cell| match (number(cell, Mark::Point), number(cell, Mark::Comma)) {
+            (Some(_), None) => Some(Mark::Point),
+            (None, Some(_)) => Some(Mark::Comma),
             _ => None,
         })
     }
 
     fn number(&self, cell: &str) -> Result<Option<f64>, String> {
         match self.decimal {
-            None if cell.contains(',') && number(cell, ',').is_some() => Err(format!(
+            None if cell.contains(',') && number(cell, Mark::Comma).is_some() => Err(format!(
                 "the comma in `{cell}` could mark decimals or thousands; save the file with decimal points"
             )),
             // A column that was kept as text still has its points among decimal commas.
-            decimal => Ok(number(cell, decimal.unwrap_or('.')).or_else(|| cell.parse().ok())),
+            decimal => Ok(number(cell, decimal.unwrap_or(Mark::Point)).or_else(|| cell.parse().ok())),
         }
     }
 
@@ -161,21 +160,16 @@ impl Layout {
 }
 
 /// Reads a number with this decimal mark, and perhaps with grouped thousands or a percent sign.
-fn number(cell: &str, decimal: char) -> Option<f64> {
-    let cell = cell.replace('\u{2212}', "-");
-    let (digits, power) = cell.strip_suffix('%').map_or((&*cell, ""), |digits| (digits.trim_end(), "e-2"));
-    let (whole, fraction) = digits.split_once(decimal).map_or((digits, String::new()), |(a, b)| (a, format!(".{b}")));
-    let groups: Vec<_> = whole.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}', '\u{2019}']).collect();
-    let first = groups[0].trim_start_matches(['-', '+']);
-    let grouped = (1..=3).contains(&first.len())
-        && !first.starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()));
-    (groups.len() == 1 || grouped).then(|| format!("{}{fraction}{power}", groups.concat()).parse().ok())?
+fn number(cell: &str, decimal: Mark) -> Option<f64> {
+    match cell.strip_suffix('%') {
+        Some(digits) => format!("{}e-2", number::parse(digits.trim_end(), decimal)?).parse().ok(),
+        None => number::parse(cell, decimal),
+    }
 }
 
 /// A count has no fraction, so a mark before three digits groups thousands.
 fn count(cell: &str) -> Option<u64> {
-    let readings = ['.', ','].into_iter().filter_map(|decimal| number(cell, decimal));
+    let readings = [Mark::Point, Mark::Comma].into_iter().filter_map(|decimal| number(cell, decimal));
     let spelled = || readings.filter(|value| *value >= 0.0 && value.fract() == 0.0).map(|value| value as u64).max();
     cell.parse().ok().or_else(spelled)
 }

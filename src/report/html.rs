@@ -157,8 +157,8 @@ fn failure(trace: &Trace) -> Result<Markup, Error> {
             h2 { "A failing trace" }
             p {
                 @for finding in trace.failures() { strong { (finding.property) } " " (finding.text()) ". " }
-                "To replay the trace, give " code { "simulate" } " the same params and "
-                code { "--seed " (trace.seed) " --trace " (trace.trace) } "."
+                "To replay the trace, give " code { "simulate" } " the same scenario and params, with "
+                code { "--seed " (trace.seed) " --trace " (trace.trace) (trace.setting) } "."
             }
             @if let Some(error) = &trace.error { pre { (error) } }
             (figure(&trace.plot())?)

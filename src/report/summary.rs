@@ -121,13 +121,18 @@ impl Comparison {
     }
 }
 
+/// Without a `confidence`, the rows are the tests of one property.
 fn results_table(params: &[String], rows: &[Row], confidence: Option<f64>) -> Table {
     let each = |cell: fn(&PropertyResult) -> Option<String>| rows.iter().map(move |row| cell(row.1));
     let mut table = Table::default();
     for (index, param) in params.iter().enumerate() {
         table.column(param, Align::Left, rows.iter().map(|row| row.0.get(index).cloned()));
     }
-    table.column("property", Align::Left, each(|result| Some(result.property.clone())));
+    table.column(
+        "property",
+        Align::Left,
+        each(|result| Some(result.property.clone())).map(|name| name.filter(|_| confidence.is_some())),
+    );
     table.column("verdict", Align::Left, each(|result| Some(result.verdict?.to_string())));
     let estimates: Vec<(Estimate, _)> = rows.iter().map(|row| (row.1.into(), row.1.interval)).collect();
     let heading = if estimates.iter().all(|(estimate, _)| estimate.probability) { "probability" } else { "estimate" };

@@ -47,7 +47,7 @@ impl Finding {
             _ if self.failed => format!("failed at time {time}"),
             (Some(holds), _) => format!("{holds}, decided at time {time}"),
             (None, Some(value)) => short(value),
-            (None, None) => "no value".to_owned(),
+            (None, None) => format!("no answer by time {time}"),
         }
     }
 }

@@ -21,7 +21,8 @@ impl Model {
     /// use oddsmith::{Input, Options, Precision, Progress, StopReason};
     ///
     /// let model = Input::text("var heads = bernoulli(0.5)").formula("P=? [ heads ]").compile()?;
-    /// let endless = Options { precision: Precision { half_width: 1e-5, ..Precision::default() }, ..Options::default() };
+    /// let precision = Precision { half_width: 1e-5, ..Precision::default() };
+    /// let endless = Options { precision, ..Options::default() };
     /// let report = model.check_with(&endless, |progress: &dyn Fn() -> Progress| match progress().traces {
     ///     0..1000 => ControlFlow::Continue(()),
     ///     _ => ControlFlow::Break(()),

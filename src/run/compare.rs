@@ -39,7 +39,8 @@ impl Design<'_> {
     /// use oddsmith::{Design, Input, Options, unwatched};
     ///
     /// let project = &Input::text("param p = 0.5; var heads = bernoulli(p)").formula("P=? [ heads ]").load()?;
-    /// let (fair, bent) = (Design { project, params: &[] }, Design { project, params: &[("p".into(), "0.55".into())] });
+    /// let fair = Design { project, params: &[] };
+    /// let bent = Design { project, params: &[("p".into(), "0.55".into())] };
     /// let comparison = fair.compare(&bent, true, &Options { seed: Some(1), ..Options::default() }, unwatched)?;
     /// assert!(comparison.results[0].lower <= 0.05 && 0.05 <= comparison.results[0].upper);
     /// # Ok::<(), oddsmith::Error>(())

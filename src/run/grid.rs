@@ -56,7 +56,7 @@ pub fn ends(text: &str) -> Option<(&str, &str)> {
 
 /// The shortest decimal that differs from `value` by no more than rounding in numbers of this `scale` does.
 pub fn decimal(value: f64, scale: f64) -> String {
-    let decimals = (12.0 - scale.abs().log10()).clamp(0.0, 320.0) as usize;
+    let decimals = (14.0 - scale.abs().log10()).clamp(0.0, 320.0) as usize;
     let rounded = format!("{value:.decimals$}").parse().unwrap_or(value) + 0.0;
     if rounded == 0.0 || (1e-5..1e15).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
 }

@@ -32,7 +32,8 @@ pub struct PropertyResult {
     pub property: String,
     /// Its text.
     pub formula: String,
-    /// The probability that a trace satisfies the formula, or a measure's mean or quantile. Absent if no trace was judged.
+    /// The probability that a trace satisfies the formula, or a measure's mean or quantile. Absent if no trace was
+    /// judged.
     pub estimate: Option<f64>,
     /// The low end of the interval. A measure's can be infinite, which JSON writes as null.
     #[serde(deserialize_with = "low_end")]
@@ -111,17 +112,5 @@ impl Report {
     /// The result of the property with this name.
     pub fn result(&self, property: &str) -> Option<&PropertyResult> {
         self.results.iter().find(|result| result.property == property)
-    }
-
-    /// The command line's exit code: 130 if interrupted, else 1 if a requirement is violated, else 3 if one is
-    /// undecided or a limit was met, else 0.
-    pub fn exit_code(&self) -> u8 {
-        let any = |verdict| self.results.iter().any(|result| result.verdict == Some(verdict));
-        match &self.stopped {
-            Some(Stopped { reason: StopReason::Interrupted, .. }) => 130,
-            _ if any(Verdict::Violated) => 1,
-            None if !any(Verdict::Undecided) => 0,
-            _ => 3,
-        }
     }
 }

@@ -9,9 +9,10 @@ use super::model::{Ask, Property};
 use super::project::Variant;
 use super::watch::{Session, Watch};
 use super::workers::{self, Overseer, TICK};
-use super::{Column, Error, Finding, LogEntry, Options, Progress, Project, StopReason, Stopped, Trace};
+use super::{Column, Error, Finding, LogEntry, Model, Options, Progress, Project, StopReason, Stopped, Trace};
 use crate::diag::Number;
 use crate::ir::Heading;
+use crate::monitor::Recorder;
 use crate::semantics::{Entry, Stop};
 use crate::sim::{self, Outcome, Sampler, Task};
 
@@ -29,23 +30,41 @@ pub struct Simulation {
     pub params: Vec<(String, String)>,
 }
 
-fn finding(property: &Property, task: &Task, outcome: &Outcome) -> Option<Finding> {
-    let Outcome::Found(found, _) = outcome else { return None };
-    let (property, bad_value, values) = (property.name.clone(), property.bad_value(), found.values().0);
-    Some(match found {
-        sim::Finding::Decision(decision) => Finding {
-            property,
-            holds: Some(decision.holds),
-            failed: decision.holds == bad_value,
-            time: Number(decision.time).rounded(),
-            value: None,
-        },
-        sim::Finding::Table => return None,
-        _ => {
-            let value = (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
-            Finding { property, holds: None, failed: false, time: task.horizon(), value }
+fn finding(property: &Property, task: &Task, outcome: &Outcome, end: f64) -> Finding {
+    let unknown = Finding { property: property.name.clone(), holds: None, failed: false, time: end, value: None };
+    let Outcome::Found(found, _) = outcome else { return unknown };
+    if let sim::Finding::Decision(decision) = found {
+        let failed = decision.holds == property.bad_value();
+        return Finding { holds: Some(decision.holds), failed, time: Number(decision.time).rounded(), ..unknown };
+    }
+    let (values, _) = found.values();
+    let value = (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
+    Finding { time: task.horizon(), value, ..unknown }
+}
+
+/// The outcomes of a trace, the time of its last state, and its table and log.
+type Run = (Vec<Outcome>, f64, (Recorder, Vec<Entry>));
+
+/// Runs the session's trace for the first `tasks`, on a thread of its own so that the caller can be consulted.
+fn run(model: &Model, seed: u64, tasks: usize, session: &mut Session) -> Result<Run, Error> {
+    let (overseer, (sender, receiver)) = (Arc::new(Overseer::default()), mpsc::channel());
+    let (environment, trace) = (session.options.environment(&overseer), session.options.trace.unwrap_or(0));
+    let result = workers::pool(1)?.in_place_scope(|scope| {
+        scope.spawn(move |_| {
+            let mut sampler = Sampler::new(&model.compiled, &model.tasks, environment);
+            let outcomes = sampler.run(seed, trace, &(0..tasks).collect::<Vec<_>>()).to_vec();
+            _ = sender.send((outcomes, sampler.position().time, sampler.into_records()));
+        });
+        loop {
+            match receiver.recv_timeout(TICK) {
+                Err(mpsc::RecvTimeoutError::Timeout) => {
+                    overseer.signals.cancelled.store(!session.permits(&Progress::default), Relaxed)
+                }
+                received => break received.ok(),
+            }
         }
-    })
+    });
+    Ok(result.expect("a worker's panic is passed on by its scope"))
 }
 
 impl Project {
@@ -57,7 +76,8 @@ impl Project {
     /// use oddsmith::{Input, Options, Simulation, unwatched};
     ///
     /// let project = Input::text("var level = 1.0; flow level' = 2").load()?;
-    /// let trace = project.simulate(&Simulation { until: Some(3.0), ..Simulation::default() }, &Options::default(), unwatched)?;
+    /// let simulation = Simulation { until: Some(3.0), ..Simulation::default() };
+    /// let trace = project.simulate(&simulation, &Options::default(), unwatched)?;
     /// assert_eq!((&trace.times[..], &trace.columns[0].values[..]), (&[0.0, 3.0][..], &[1.0, 7.0][..]));
     /// # Ok::<(), oddsmith::Error>(())
     /// ```
@@ -79,27 +99,19 @@ impl Project {
         let until = until
             .filter(|until| (0.0..=1e300).contains(until))
             .ok_or_else(|| Error::advice("the trace needs an end", "give a time that is not negative with --until"))?;
-        model.tasks[table] = Task::Record { columns: headings.len(), until };
-
-        let (overseer, (sender, receiver), model) = (Arc::new(Overseer::default()), mpsc::channel(), &model);
-        let environment = options.environment(&overseer);
-        let (outcomes, (recorder, journal)) = workers::pool(1)?
-            .in_place_scope(|scope| {
-                scope.spawn(move |_| {
-                    let mut sampler = Sampler::new(&model.compiled, &model.tasks, environment);
-                    let outcomes = sampler.run(seed, trace, &(0..=table).collect::<Vec<_>>()).to_vec();
-                    _ = sender.send((outcomes, sampler.into_records()));
-                });
-                loop {
-                    match receiver.recv_timeout(TICK) {
-                        Err(mpsc::RecvTimeoutError::Timeout) => {
-                            overseer.signals.cancelled.store(!session.permits(&Progress::default), Relaxed)
-                        }
-                        received => break received.ok(),
-                    }
-                }
-            })
-            .expect("a worker's panic is passed on by its scope");
+        let mut latest = until;
+        // How long an `X` waits shows only on the trace itself.
+        if simulation.until.is_none()
+            && model.tasks.iter().any(|task| matches!(task, Task::Judge(shape) if shape.has_next))
+        {
+            let (outcomes, ended, _) = run(&model, seed, table, &mut session)?;
+            let decided = |outcome| {
+                if let Outcome::Found(sim::Finding::Decision(decision), _) = outcome { decision.time } else { 0.0 }
+            };
+            latest = outcomes.into_iter().map(decided).fold(until.max(ended), f64::max);
+        }
+        model.tasks[table] = Task::Record { columns: headings.len(), until: latest };
+        let (outcomes, _, (recorder, journal)) = run(&model, seed, table + 1, &mut session)?;
 
         // The table's own ending comes first, since a property may have failed on its own atom alone.
         let stop = outcomes
@@ -120,14 +132,16 @@ impl Project {
             time,
             kind,
         };
+        let end = recorder.times.last().copied().unwrap_or(0.0);
         let column = |(Heading { name, kind, labels }, values)| Column { name, kind, labels, values };
         let findings = model
             .properties
             .iter()
             .zip(&model.tasks)
             .zip(&outcomes)
-            .filter_map(|((property, task), outcome)| finding(property, task, outcome));
+            .map(|((property, task), outcome)| finding(property, task, outcome, end));
         Ok(Trace {
+            setting: model.setting.clone(),
             times: recorder.times,
             columns: headings.into_iter().zip(recorder.columns).map(column).collect(),
             log: journal.into_iter().map(entry).collect(),

@@ -60,6 +60,7 @@ struct Solver<'a> {
     name: &'a str,
     session: Session<'a>,
     model: Model,
+    threshold: f64,
     precision: Precision,
     seed: u64,
     /// By rising value.
@@ -81,6 +82,12 @@ impl Solver<'_> {
             reuse: Some(&self.model),
             ..Variant::default()
         })?;
+        if requirement(&self.model)?.0 != self.threshold {
+            return Err(Error::advice(
+                format_args!("the requirement's bound depends on `{}`", self.name),
+                "give it a fixed bound",
+            ));
+        }
         let first_trace = self.tests.len() as u64 * TRACES_PER_TEST;
         let job = Job {
             precision: self.precision.clone(),
@@ -206,14 +213,16 @@ impl Project {
 
         // Each side of an undecided stretch is bisected on its own. Values are rounded, so a halving may fall short.
         let most_tests = f64::from(PARTS + 1) + 3.0 * (halvings + 2.0);
-        let error = (1.0 - given.confidence) / most_tests;
+        let bayes_factor = given.bayes_factor.max(most_tests / (1.0 - given.confidence));
+        // At this level a test's interval leaves out the bound just when the test decides.
         let precision =
-            Precision { bayes_factor: given.bayes_factor.max(1.0 / error), confidence: 1.0 - error, ..given.clone() };
+            Precision { bayes_factor, confidence: (1.0 - 2.0 / bayes_factor).min(1.0 - 1e-15), ..given.clone() };
         let mut solver = Solver {
             project: self,
             name,
             session,
             model,
+            threshold,
             precision,
             seed: options.seed(),
             tests: Vec::new(),
@@ -255,7 +264,8 @@ impl Project {
         if upper - lower > width
             && tests.iter().any(|test| test.verdict() == Verdict::Undecided && (lower..upper).contains(&test.value))
         {
-            note += " The bracket is wider than asked, because inside it the probability is too close to the requirement to tell; a smaller --half-width narrows it.";
+            note += "The bracket is wider than asked, because inside it the probability is too close to the \
+                requirement to tell; a smaller --half-width narrows it.";
         }
         let property = &model.properties[0];
         let bracket = Bracket {

@@ -14,13 +14,16 @@ pub struct Trace {
     pub seed: u64,
     /// Its index in that run.
     pub trace: u64,
+    /// The options that replay it besides the seed and the index, such as ` --set delivery=0.9`.
+    #[serde(skip)]
+    pub setting: String,
     /// The time of each row. A jump has two rows at one time, and straight lines between rows follow the flows.
     pub times: Vec<f64>,
     /// Each has a value for every row.
     pub columns: Vec<Column>,
     /// Empty unless it was asked for.
     pub log: Vec<LogEntry>,
-    /// What the trace showed of each property that it decided.
+    /// What the trace showed of each property.
     pub findings: Vec<Finding>,
     /// The fault or the limit that ended the trace early.
     pub error: Option<Error>,
@@ -57,7 +60,7 @@ pub struct LogEntry {
 pub struct Finding {
     /// Its name.
     pub property: String,
-    /// Whether the trace satisfies the formula. Absent for a measure.
+    /// Whether the trace satisfies the formula. Absent for a measure, and if the trace ended too soon to tell.
     pub holds: Option<bool>,
     /// Whether the trace counts against the property.
     pub failed: bool,

@@ -190,7 +190,8 @@ impl Sweeper<'_> {
 impl Project {
     /// Everything but the seed that a sweep's rows depend on.
     ///
-    /// Stored sweeps hold this, so each part is listed by hand: a new option may join only where it is not at its default.
+    /// Stored sweeps hold this, so each part is listed by hand: a new option may join only where it is not at its
+    /// default.
     fn digest(&self, grid: &Grid, options: &Options) -> String {
         let (input, mut digest) = (&self.input, Sha256::new());
         let texts: Vec<String> = self.sources().into_iter().map(|(_, text)| text.replace("\r\n", "\n")).collect();
@@ -255,7 +256,8 @@ impl Project {
         if let Some(path) = &grid.out {
             grid.files().iter().try_for_each(|file| self.check_output(file))?;
             let header = Header::new(self.digest(grid, options), seed);
-            let opened = file.insert(SweepFile::open(path, header, options.seed.is_some(), &params, grid.overwrite)?);
+            let opened =
+                file.insert(SweepFile::open(path, header, options.seed.is_some(), &params, size, grid.overwrite)?);
             (seed, points) = (opened.seed, std::mem::take(&mut opened.earlier));
         }
         let (sweeper, resumed, done) =

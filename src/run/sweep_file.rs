@@ -1,7 +1,7 @@
 //! A sweep's CSV file, and the journal beside it that lets the sweep resume.
 //!
 //! The journal is JSON, a line at a time: a header, then the rows of each point. A point goes to the journal first, so
-//! after a kill the CSV is a beginning of what the journal gives, and anything else there is not this sweep's.
+//! after a kill the CSV is a beginning of what the journal gives. Whatever the sweep would not write is refused.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
@@ -27,10 +27,41 @@ impl Header {
     }
 }
 
+/// JSON has no infinity, so a row that holds one has its three numbers as text too.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    #[serde(flatten)]
+    row: SweepRow,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    spelled: Option<[String; 3]>,
+}
+
+impl Entry {
+    fn new(row: &SweepRow) -> Self {
+        let numbers = [row.result.estimate, Some(row.result.lower), Some(row.result.upper)];
+        let infinite = numbers.iter().flatten().any(|number| number.is_infinite());
+        Self {
+            row: row.clone(),
+            spelled: infinite.then(|| numbers.map(|number| number.map_or(String::new(), |number| number.to_string()))),
+        }
+    }
+
+    fn into_row(mut self) -> SweepRow {
+        if let Some([estimate, Some(lower), Some(upper)]) =
+            self.spelled.map(|texts| texts.map(|text| text.parse().ok()))
+        {
+            (self.row.result.estimate, self.row.result.lower, self.row.result.upper) = (estimate, lower, upper);
+        }
+        self.row
+    }
+}
+
 pub struct SweepFile {
     path: PathBuf,
     table: File,
     journal: File,
+    /// What the table holds past the journal, as after a power cut. The coming rows must match it.
+    unconfirmed: Vec<u8>,
     pub seed: u64,
     /// The rows of each point that an earlier run finished.
     pub earlier: Vec<Vec<SweepRow>>,
@@ -38,6 +69,12 @@ pub struct SweepFile {
 
 pub fn journal_path(table: &Path) -> PathBuf {
     table.with_added_extension("sweep")
+}
+
+const CHANGED: &str = "has been changed since its sweep wrote it";
+
+fn refusal(path: &Path, why: &str) -> Error {
+    Error::advice(format_args!("`{}` {why}", path.display()), "give another --out, or start afresh with --overwrite")
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Error {
@@ -72,14 +109,10 @@ impl SweepFile {
         mut header: Header,
         chosen: bool,
         params: &[String],
+        points: usize,
         overwrite: bool,
     ) -> Result<Self, Error> {
-        let refuse = |why: &str| {
-            Error::advice(
-                format_args!("`{}` {why}", path.display()),
-                "give another --out, or start afresh with --overwrite",
-            )
-        };
+        let refuse = |why: &str| refusal(path, why);
         let (mut table, mut written) = open(path, true).map_err(|error| unwritable(path, &error))?;
         if let Err(std::fs::TryLockError::WouldBlock) = table.try_lock() {
             return Err(Error::advice(
@@ -109,31 +142,33 @@ impl SweepFile {
                 return Err(refuse(&format!("holds a sweep with another seed, {}", known.seed)));
             }
             (header, kept) = (known, first.len());
-            for (line, rows) in
-                lines.map_while(|line| Some((line, serde_json::from_slice::<Vec<SweepRow>>(line).ok()?)))
-            {
+            for (line, rows) in lines.map_while(|line| Some((line, serde_json::from_slice::<Vec<Entry>>(line).ok()?))) {
+                let rows: Vec<SweepRow> = rows.into_iter().map(Entry::into_row).collect();
                 expected += &SweepTable::csv_rows(&rows);
                 earlier.push(rows);
                 kept += line.len();
             }
         }
-        let missing = expected
-            .as_bytes()
-            .strip_prefix(&written[..])
-            .ok_or_else(|| refuse("has been changed since its sweep wrote it"))?;
+        let (confirmed, unconfirmed) = written.split_at(written.len().min(expected.len()));
+        let missing =
+            expected.as_bytes().strip_prefix(confirmed).filter(|_| unconfirmed.is_empty() || earlier.len() < points);
+        let (missing, unconfirmed) = (missing.ok_or_else(|| refuse(CHANGED))?, unconfirmed.to_vec());
         let opening = if kept == 0 { json_line(&header) } else { String::new() };
         // An old table goes before its journal does, so that a kill in between leaves nothing that could mislead.
         continue_from(&mut table, written.len(), &[])
             .and_then(|()| continue_from(&mut journal, kept, opening.as_bytes()))
             .and_then(|()| table.write_all(missing))
             .map_err(|error| unwritable(path, &error))?;
-        Ok(Self { path: path.to_owned(), table, journal, seed: header.seed, earlier })
+        Ok(Self { path: path.to_owned(), table, journal, unconfirmed, seed: header.seed, earlier })
     }
 
     pub fn append(&mut self, rows: &[SweepRow]) -> Result<(), Error> {
-        let written = self.journal.write_all(json_line(&rows).as_bytes());
-        written
-            .and_then(|()| self.table.write_all(SweepTable::csv_rows(rows).as_bytes()))
-            .map_err(|error| unwritable(&self.path, &error))
+        let (text, entries) = (SweepTable::csv_rows(rows), rows.iter().map(Entry::new).collect::<Vec<_>>());
+        let (known, new) = text.as_bytes().split_at(text.len().min(self.unconfirmed.len()));
+        if !self.unconfirmed.drain(..known.len()).eq(known.iter().copied()) {
+            return Err(refusal(&self.path, CHANGED));
+        }
+        let written = self.journal.write_all(json_line(&entries).as_bytes());
+        written.and_then(|()| self.table.write_all(new)).map_err(|error| unwritable(&self.path, &error))
     }
 }

@@ -12,8 +12,8 @@ use crate::stats::{self, Answer, DifferenceRule, MeasureRule, Precision, Statist
 
 enum Rule {
     Probability(stats::Rule),
-    Measure(MeasureRule),
-    Difference(DifferenceRule),
+    Measure(Box<MeasureRule>),
+    Difference(Box<DifferenceRule>),
 }
 
 /// Calls a method that every kind of rule has.
@@ -31,10 +31,16 @@ impl Rule {
     fn new(property: &Property, precision: &Precision, compared: bool) -> Result<Self, String> {
         match (&property.ask, compared) {
             (Ask::Probability(question), false) => stats::Rule::new(*question, precision).map(Rule::Probability),
-            (Ask::Measure(statistic, pooled), false) => MeasureRule::new(*statistic, *pooled, precision).map(Rule::Measure),
-            (Ask::Probability(_), true) => DifferenceRule::new(true, precision).map(Rule::Difference),
-            (Ask::Measure(Statistic::Mean, false), true) => DifferenceRule::new(false, precision).map(Rule::Difference),
-            _ => Err("quantiles and `each` have no value on one trace, so they cannot be compared in pairs; sweep the two settings, or pick other properties with --property".to_owned()),
+            (Ask::Measure(statistic, pooled), false) => {
+                MeasureRule::new(*statistic, *pooled, precision).map(Box::new).map(Rule::Measure)
+            }
+            (Ask::Probability(_), true) => DifferenceRule::new(true, precision).map(Box::new).map(Rule::Difference),
+            (Ask::Measure(Statistic::Mean, false), true) => {
+                DifferenceRule::new(false, precision).map(Box::new).map(Rule::Difference)
+            }
+            _ => Err("quantiles and `each` have no value on one trace, so they cannot be compared in pairs; sweep \
+                the two settings, or pick other properties with --property"
+                .to_owned()),
         }
     }
 }

@@ -151,7 +151,8 @@ pub struct Stage {
     pub entity: EntityId,
     /// The word, and the bit in it, that announces work.
     pub flag: (usize, u64),
-    /// The nodes that are stale in every entity. The next word heads the list of entities with stale nodes of their own.
+    /// The nodes that are stale in every entity. The next word heads the list of entities with stale nodes of their
+    /// own.
     pub all: usize,
     /// Where a record holds its own stale nodes, and then its link in that list. A lone entity needs none.
     pub own: Option<usize>,

@@ -117,10 +117,16 @@ impl<'a> Observer<'a> {
     ) -> Result<Option<Finding>, Rc<AtomFault>> {
         Ok(match self {
             Observer::Monitor(monitor) => monitor.judge(frontier)?.map(Finding::Decision),
-            Observer::Meter(meter) => meter.judge(frontier)?.map(|values| match *values {
-                [value] => Finding::Value(value, random()),
-                _ => Finding::Observations(values.into(), random()),
-            }),
+            Observer::Meter(meter) => {
+                let from = meter.measure.from;
+                // A fault counts from when the measure starts.
+                let values =
+                    meter.judge(frontier).map_err(|fault| AtomFault { time: fault.time.max(from), ..*fault })?;
+                values.map(|values| match *values {
+                    [value] => Finding::Value(value, random()),
+                    _ => Finding::Observations(values.into(), random()),
+                })
+            }
             Observer::Recorder(recorder) => {
                 recorder.advance(frontier.time.min(recorder.until));
                 (Position::START.moved(recorder.until, true) <= frontier).then_some(Finding::Table)

@@ -80,7 +80,7 @@ impl<'a> Sampler<'a> {
         (table, self.world.take_journal())
     }
 
-    fn position(&self) -> Position {
+    pub fn position(&self) -> Position {
         Position::at(self.world.time(), self.world.place())
     }
 

@@ -1,6 +1,6 @@
 //! A model that runs away stops at a limit, and its unfinished trace is not counted.
 
-use oddsmith::{Input, Limits, Options, Report, StopReason};
+use oddsmith::{Input, Limits, Options, Outcome, Report, StopReason};
 
 use crate::support::{assert_contains, sampling};
 

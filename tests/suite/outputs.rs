@@ -103,6 +103,7 @@ fn trace(name: &str, values: Vec<f64>) -> Trace {
     let mode = Column { name: "link".into(), kind: ColumnKind::Mode, labels, values: modes };
     let entry = |(time, kind)| LogEntry { time, entity: "link".into(), kind, detail: name.into() };
     Trace {
+        setting: String::new(),
         seed: 7,
         trace: 3,
         times,

@@ -3,7 +3,7 @@
 #[path = "../../benches/speed/smart_grid.rs"]
 mod plain_rust;
 
-use oddsmith::{Input, Options, Precision, Report, Verdict};
+use oddsmith::{Input, Options, Outcome, Precision, Report, Verdict};
 
 fn check(input: Input, samples: Option<u64>) -> Report {
     let precision = Precision { samples, confidence: 0.9999, ..Precision::default() };

@@ -82,7 +82,8 @@ impl<'a> Elaborator<'a> {
     fn members_of(&mut self, prefix: &str, owner: &Expr) -> Result<Vec<Candidate>> {
         let Type::Entity(id) = owner.ty else { unreachable!("an instance is an entity") };
         let mut members: Vec<_> = self.entities[id].members.iter().map(|(name, member)| (*name, *member)).collect();
-        members.retain(|(_, member)| !matches!(member, Member::Var(var) if matches!(self.entities[id].vars[*var], super::Var::Parameter(_))));
+        let is_parameter = |var: usize| matches!(self.entities[id].vars[var], super::Var::Parameter(_));
+        members.retain(|(_, member)| !matches!(member, Member::Var(var) if is_parameter(*var)));
         members.sort_by_key(|(_, member)| match member {
             Member::Var(var) => (0, *var),
             Member::Signal(binding) => (1, binding.name.span.start as usize),

@@ -39,7 +39,10 @@ impl<'a> Elaborator<'a> {
 
     fn initialiser(&mut self, id: EntityId, var: VarId, binding: &'a ast::Binding) -> Result<Expr> {
         let (value, span, this) = (self.initial_value(binding)?, binding.name.span, self.entities[id].this);
-        let is_unset = |part: &Expr| matches!(&part.kind, Kind::Field(of, _, other) if *other >= var && matches!(of.kind, Kind::Local(local) if local == this));
+        let is_unset = |part: &Expr| match &part.kind {
+            Kind::Field(of, _, other) => *other >= var && matches!(of.kind, Kind::Local(local) if local == this),
+            _ => false,
+        };
         if let Some(read) = value.find(is_unset) {
             return Err(Diagnostic::at(read.span, "this variable has no value yet")
                 .hint("an entity's variables are set in order, so declare it earlier"));
@@ -89,7 +92,10 @@ impl<'a> Elaborator<'a> {
     /// The derivative of a variable of the entity `this`, by its mode, if it has a flow in any.
     pub fn flow(&mut self, id: EntityId, var: VarId, this: &Expr) -> Result<Option<Expr>> {
         let entity = &self.entities[id];
-        let drives = |(_, flow): &&(Option<ModeId>, &ast::Flow)| matches!(entity.members.get(flow.variable.text.as_str()), Some(Member::Var(driven)) if *driven == var);
+        let drives = |(_, flow): &&(Option<ModeId>, &ast::Flow)| {
+            let member = entity.members.get(flow.variable.text.as_str());
+            matches!(member, Some(Member::Var(driven)) if *driven == var)
+        };
         let mut flows: Vec<_> = entity.flows.iter().filter(drives).copied().collect();
         flows.sort_by_key(|(mode, _)| *mode);
         self.grow(0, flows.len(), this.span)?;

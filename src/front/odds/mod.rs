@@ -209,7 +209,8 @@ impl<'a> Elaborator<'a> {
         self.nodes += nodes;
         if self.nodes > MAX_NODES || self.depth + depth > MAX_DEPTH {
             let message = format!(
-                "with its functions and signals written out, the model has more than {MAX_NODES} parts or {MAX_DEPTH} levels"
+                "with its functions and signals written out, the model has more than {MAX_NODES} parts or \
+                    {MAX_DEPTH} levels"
             );
             return Err(
                 Diagnostic::at(span, message).hint("keep a result that is used many times in a `let` or a variable")

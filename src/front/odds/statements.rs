@@ -128,7 +128,10 @@ impl<'a> Elaborator<'a> {
         }
         let bound =
             self.scope.names.iter().rfind(|bound| matches!(&root.kind, ast::Kind::Name(name) if name == bound.name));
-        let is_own = |of: &Expr| matches!((&of.kind, &self.scope.this), (Kind::Local(a), Some((_, Expr { kind: Kind::Local(b), .. }))) if a == b);
+        let is_own = |of: &Expr| match (&of.kind, &self.scope.this) {
+            (Kind::Local(a), Some((_, Expr { kind: Kind::Local(b), .. }))) => a == b,
+            _ => false,
+        };
         let (message, hint) = match (&place.kind, bound) {
             (_, Some(bound)) if bound.assignable => return Ok(()),
             (_, Some(_)) => {

@@ -6,7 +6,7 @@ use super::intervals::{of_results, standing};
 use super::{panel_height, required, value_axis};
 use crate::report::figure::{Axis, Cell, Figure, Heat, MOST_PANELS, Mark, Panel, Pen, Scale, Series};
 use crate::report::text::{distinct, exponent, point, to_place};
-use crate::run::{Error, SweepRow, SweepTable};
+use crate::run::{Error, PropertyResult, SweepRow, SweepTable};
 use crate::stats::Verdict;
 
 /// The values that a param takes.
@@ -160,7 +160,7 @@ fn heat_maps(x: &Param, y: &Param, others: &[Param], rows: &[&SweepRow]) -> Vec<
                 Some(Verdict::Undecided) => "?",
                 _ => "",
             };
-            Cell { at: (x.rank(row) as f64, y.rank(row) as f64), value, text: three_digits(value), sign }
+            Cell { at: (x.rank(row) as f64, y.rank(row) as f64), value, text: cell_text(&row.result, value), sign }
         };
         let (property, heat) =
             (&rows[0].result.property, Heat { bar: bar.clone(), cells: rows.iter().map(cell).collect() });
@@ -176,7 +176,11 @@ fn heat_maps(x: &Param, y: &Param, others: &[Param], rows: &[&SweepRow]) -> Vec<
     grouped(rows.iter().copied(), setting).into_iter().map(panel).collect()
 }
 
-fn three_digits(value: f64) -> String {
+/// A probability to the place that its interval reaches, and any other value to three digits.
+fn cell_text(result: &PropertyResult, value: f64) -> String {
+    if result.successes.is_some() && result.upper - result.lower >= 1e-4 {
+        return to_place(value, exponent(result.upper - result.lower).min(-2), false);
+    }
     let size = if value == 0.0 { 0 } else { exponent(value) };
     let scientific = !(-3..6).contains(&size);
     to_place(value, if scientific { size - 1 } else { (size - 2).max(-4) }, scientific)

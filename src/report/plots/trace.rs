@@ -25,9 +25,11 @@ impl Trace {
         ];
         for (kind, name) in kinds {
             let columns: Vec<_> = numbers.iter().copied().filter(|column| column.kind == kind).collect();
-            let together = if kind == ColumnKind::Count || numbers.len() > MOST_SEPARATE { Pen::DISTINCT } else { 1 };
-            let height = if self.columns.len() <= 2 { 220.0 } else { 120.0 };
-            panels.extend(columns.chunks(together).map(|columns| self.panel(name, columns, height)));
+            let crowded = kind == ColumnKind::Count || numbers.len() > MOST_SEPARATE;
+            let groups =
+                columns.chunk_by(|a, b| crowded || are_alike(a, b)).flat_map(|group| group.chunks(Pen::DISTINCT));
+            let height = |group: &[&Column]| if self.columns.len() <= 2 || group.len() > 1 { 220.0 } else { 120.0 };
+            panels.extend(groups.map(|group| self.panel(name, group, height(group))));
         }
         let (shown, hidden) = labelled.split_at(labelled.len().min(MOST_LABELLED));
         panels.extend(shown.iter().map(|&column| self.panel("", &[column], rows_height(column.labels.len()))));
@@ -118,6 +120,17 @@ impl Trace {
         }
         points
     }
+}
+
+/// Whether two quantities cover much the same range, so that one axis serves both and shows how they differ.
+fn are_alike(a: &Column, b: &Column) -> bool {
+    let [(a_low, a_high), (b_low, b_high)] = [a, b].map(|column| {
+        column
+            .values
+            .iter()
+            .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))
+    });
+    a_high.min(b_high) - a_low.max(b_low) > 0.5 * (a_high.max(b_high) - a_low.min(b_low))
 }
 
 fn rows_height(rows: usize) -> f64 {

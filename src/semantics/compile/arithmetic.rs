@@ -1,6 +1,6 @@
 //! Operators on numbers, with their faults.
 
-use super::emitter::{Emitter, ONE, ZERO, complaint};
+use super::emitter::{Complaint, Emitter, ONE, ZERO, complaint};
 use super::flowing::{Shape, Value};
 use crate::diag::Span;
 use crate::exec::{Binary as Low, Class, Operand, Unary as LowUnary};
@@ -108,6 +108,15 @@ impl Emitter<'_> {
         self.forbid(zero, complaint(span, "{} is divided by zero"), &[dividend]);
     }
 
+    /// Faults if a flowing value is no larger than its noise. Steps shrink toward a pole, so they end up here.
+    fn forbid_lost(&mut self, value: Value, complaint: Complaint, shown: Operand) {
+        if let Some(size) = value.size {
+            let (noise, magnitude) = (self.mul(size, 2.0 * NOISE), self.abs(value.at));
+            let lost = self.lt(magnitude, noise);
+            self.forbid(lost, complaint, &[shown]);
+        }
+    }
+
     fn negate(&mut self, value: Value) -> Value {
         let at = self.unary(LowUnary::Negate, value.at);
         Value { at, shape: self.scale_shape(value.shape, (-1.0).into()), ..value }
@@ -153,6 +162,7 @@ impl Emitter<'_> {
 
     fn divide(&mut self, a: Value, b: Value, span: Span) -> Value {
         self.forbid_zero(b.at, a.at, span);
+        self.forbid_lost(b, complaint(span, "{} is divided by zero"), a.at);
         let at = self.div(a.at, b.at);
         let (inverse, gain) = (self.div(1.0, b.at), self.div(at, b.at));
         let shape = match (a.shape, b.shape) {
@@ -181,7 +191,15 @@ impl Emitter<'_> {
             _ => 1.0.into(),
         };
         let shape = self.function_shape(function, argument, at);
-        Value { at, size: self.propagate(at, &[(argument, gain)]), shape, checked: true }
+        let mut value = Value { at, size: self.propagate(at, &[(argument, gain)]), shape, checked: true };
+        if function == Op::Tan {
+            self.forbid_lost(value, complaint(span, "tan({}) is at a pole"), argument.at);
+        } else if let (Op::Exp, Some(size)) = (function, value.size) {
+            // An overflow has no rounding error to pass on: `1 / (1 + exp(x))` is then plain 0.
+            let finite = self.lt(size, f64::INFINITY);
+            value.size = Some(self.select(finite, size, 0.0));
+        }
+        value
     }
 
     fn function_shape(&mut self, function: Op, argument: Value, at: Operand) -> Shape {

@@ -51,7 +51,8 @@ impl Emitter<'_> {
                 let faulted = e.mul(status, 1i64 << cell::FAULT_SHIFT);
                 e.set(reading, faulted);
                 if e.cx.analysis.reads_flowing(&atom.condition) {
-                    // A flow may lead out of the fault. Try again when the atom first matters, and at growing intervals after that.
+                    // A flow may lead out of the fault. Try again when the atom first matters, and at growing intervals
+                    // after that.
                     let (now, step) = (e.now(), e.first_step());
                     let overdue = e.sub(now, atom.earliest);
                     let (early, backoff, soon) = (e.lt(overdue, 0.0), e.mul(overdue, 0.5), e.add(now, step));
@@ -100,7 +101,8 @@ impl Emitter<'_> {
         self.seldom(fault, |e| _ = e.host(Op::Report, &[property, atom, fault]));
     }
 
-    /// Reads the unquantified atoms whose bits are in the argument, from the `first` on, and reports those that changed.
+    /// Reads the unquantified atoms whose bits are in the argument, from the `first` on, and reports those that
+    /// changed.
     pub fn observe(&mut self, first: usize) {
         let cx = self.cx;
         let indices = cx.model.properties.iter().enumerate().flat_map(|(property, source)| {

@@ -29,7 +29,8 @@ impl<'a> Emitter<'a> {
     /// Makes a flowing variable start afresh from its value now.
     pub fn rebase(&mut self, owner: Operand, ty: EntityId, var: VarId) {
         let value = self.read_variable(owner, ty, var);
-        // What is left of a value that ran down to zero is rounding error, which would outlast the slope that excuses it.
+        // What is left of a value that ran down to zero is rounding error, which would outlast the slope that excuses
+        // it.
         let size = self.size_of(value);
         let (noise, distance) = (self.mul(size, NOISE), self.abs(value.at));
         let spent = self.lt(distance, noise);
@@ -89,18 +90,20 @@ impl<'a> Emitter<'a> {
         self.for_curves(types, joint, span, |e, _, address| _ = e.host(Op::Enlist, &[address]));
         self.client = Client::Flow;
         self.repeat(|e, solved| {
- e.update(word::PASS, 0, Binary::Add, ONE);
+            e.update(word::PASS, 0, Binary::Add, ONE);
             e.for_curves(types, joint, span, |e, flow, _| {
- e.open_horizon(false);
+                e.open_horizon(false);
                 let derivative = e.value_onward(&flow.derivative);
                 e.checked(derivative, flow.derivative.span);
                 let ([node, scale, value], lasts) = (e.view_of(derivative), e.close_horizon());
- e.host(Op::Integrate, &[node, scale, value, lasts]);
+                e.host(Op::Integrate, &[node, scale, value, lasts]);
             });
             let progress = e.host(Op::EndPass, &[]);
-            let [done, chatters, unbounded] = [Progress::Solved, Progress::Chatters, Progress::Unbounded].map(|state| e.eq(progress, state as i64));
+            let [done, chatters, unbounded] =
+                [Progress::Solved, Progress::Chatters, Progress::Unbounded].map(|state| e.eq(progress, state as i64));
             e.jump_if(done, solved);
-            let hint = "each side of a switch drives the flow to the other; use modes with a gap between their thresholds, or a branch that holds the value still";
+            let hint = "each side of a switch drives the flow to the other; use modes with a gap between their \
+                thresholds, or a branch that holds the value still";
             e.forbid(chatters, complaint(span, "a flow switches back and forth endlessly").hint(hint), &[]);
             let hint = "the solution reaches infinity, or divides by a value that reaches zero";
             e.forbid(unbounded, complaint(span, "a flow grows without bound").hint(hint), &[]);

@@ -3,7 +3,7 @@
 use super::emitter::{Emitter, ONE, ZERO};
 use super::flowing::Value;
 use crate::exec::{Binary, Operand};
-use crate::ir::{Expr, Goal, Measure, Summary};
+use crate::ir::{Expr, Goal, Summary};
 use crate::semantics::LogKind;
 use crate::semantics::operation::Op;
 use crate::semantics::plan::{RECORDED, word};
@@ -13,7 +13,8 @@ impl Emitter<'_> {
     pub fn record(&mut self, name: usize, expr: &Expr) {
         let (model, value) = (self.cx.model, self.scalar(expr));
         self.log(LogKind::Recorded, &model.records[name], &[(expr, Value::flat(value))], ZERO);
-        if model.properties.iter().any(|property| matches!(property.goal, Goal::Measure(_, Measure { summary, .. }) if summary == Summary::Each(name))) {
+        let pools = |goal: &Goal| matches!(goal, Goal::Measure(_, measure) if measure.summary == Summary::Each(name));
+        if model.properties.iter().any(|property| pools(&property.goal)) {
             self.host(Op::Record, &[name.into(), value]);
             self.update(word::OBSERVE, 0, Binary::Or, RECORDED as i64);
         }

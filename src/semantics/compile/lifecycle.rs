@@ -86,7 +86,10 @@ impl Emitter<'_> {
     /// Runs a trigger's or an `enter` block, and goes on only if it ends without `goto` or `die`.
     pub fn run_block(&mut self, body: &Expr, exits: Exits) {
         // Leaving from inside a loop would leave its snapshot on the stack.
-        let snapshots = body.contains(|part| matches!(&part.kind, Kind::For { iteration, key, body } if needs_snapshot(iteration, key.as_deref(), body)));
+        let snapshots = body.contains(|part| match &part.kind {
+            Kind::For { iteration, key, body } => needs_snapshot(iteration, key.as_deref(), body),
+            _ => false,
+        });
         if !snapshots {
             self.exits = Some(exits);
             self.value(body);

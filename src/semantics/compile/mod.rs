@@ -18,6 +18,7 @@ mod messages;
 mod series;
 mod statements;
 mod triggers;
+mod watchers;
 mod wiring;
 
 use std::collections::HashMap;

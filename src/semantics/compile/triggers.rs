@@ -1,14 +1,13 @@
-//! Lowers triggers: starting them, keeping them up to date, and firing them.
+//! Lowers triggers: starting them and firing them.
 
 use super::Routine;
 use super::analysis::{Motion, is_continuous};
 use super::emitter::{Emitter, Exits, ONE, ZERO, complaint};
-use super::flowing::Value;
 use super::wiring::{Place, Watcher};
 use crate::exec::{Builder, Class, Operand};
-use crate::ir::{Cause, Comparison, EntityId, Expr, Kind, ModeId, Pattern, Trigger, Unary};
+use crate::ir::{Cause, Comparison, EntityId, Expr, Kind, ModeId, Trigger, Unary};
 use crate::semantics::operation::Op;
-use crate::semantics::plan::{Purpose, channel, message, record, word};
+use crate::semantics::plan::{Purpose, record, word};
 
 const MAX_NEGATIVE_DRAWS: i64 = 1000;
 /// Crossings pile up once their gaps have shrunk this often in a row, to below this share of the time.
@@ -17,18 +16,18 @@ const LEAST_GAP: f64 = 1.0 / (1u64 << 36) as f64;
 
 /// One trigger of the current entity.
 #[derive(Clone, Copy)]
-struct Running<'a> {
-    trigger: &'a Trigger,
-    index: usize,
-    ty: EntityId,
-    this: Operand,
-    slot: usize,
-    state: usize,
-    watcher: Option<Watcher>,
+pub struct Running<'a> {
+    pub trigger: &'a Trigger,
+    pub index: usize,
+    pub ty: EntityId,
+    pub this: Operand,
+    pub slot: usize,
+    pub state: usize,
+    pub watcher: Option<Watcher>,
 }
 
 impl<'a> Emitter<'a> {
-    fn running(&self, index: usize) -> Running<'a> {
+    pub fn running(&self, index: usize) -> Running<'a> {
         let (ty, this) = self.this();
         let layout = self.cx.layout.entities[ty].triggers[index];
         let (trigger, watcher) =
@@ -36,7 +35,7 @@ impl<'a> Emitter<'a> {
         Running { trigger, index, ty, this, slot: layout.slot, state: layout.state, watcher }
     }
 
-    fn all_triggers(&self) -> Vec<Running<'a>> {
+    pub fn all_triggers(&self) -> Vec<Running<'a>> {
         (0..self.cx.model.entities[self.this().0].triggers.len()).map(|index| self.running(index)).collect()
     }
 
@@ -48,14 +47,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// Calls one of the operations that take a slot, its entity and its action.
-    fn arm(&mut self, operation: Op, running: Running, purpose: Purpose, last: Operand) {
+    pub fn arm(&mut self, operation: Op, running: Running, purpose: Purpose, last: Operand) {
         let routine = if purpose == Purpose::Wake { Routine::WakeTrigger } else { Routine::Fire };
         let action = purpose.with(self.out.id(routine(running.ty, running.index)));
         let slot = self.slot(running.slot);
         self.host(operation, &[slot, running.this, action.into(), last]);
     }
 
-    fn cancel(&mut self, running: Running) {
+    pub fn cancel(&mut self, running: Running) {
         let slot = self.slot(running.slot);
         self.host(Op::Cancel, &[slot]);
     }
@@ -87,12 +86,12 @@ impl<'a> Emitter<'a> {
         result.into()
     }
 
-    fn start_timer(&mut self, running: Running, expr: &Expr) {
+    pub fn start_timer(&mut self, running: Running, expr: &Expr) {
         let delay = self.delay(expr);
         self.arm(if is_continuous(expr) { Op::StartRandom } else { Op::StartTimer }, running, Purpose::Timer, delay);
     }
 
-    fn require_rate(&mut self, valid: Operand, rate: Operand, expr: &Expr) {
+    pub fn require_rate(&mut self, valid: Operand, rate: Operand, expr: &Expr) {
         let finite = self.lt(rate, f64::INFINITY);
         let valid = self.and(valid, finite);
         self.require(
@@ -103,7 +102,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Waits afresh at a rate that holds until further notice. The wait has no memory, so nothing is lost.
-    fn start_rate(&mut self, running: Running, rate: Operand, expr: &Expr) {
+    pub fn start_rate(&mut self, running: Running, rate: Operand, expr: &Expr) {
         let valid = self.le(0.0, rate);
         self.require_rate(valid, rate, expr);
         let positive = self.lt(0.0, rate);
@@ -194,7 +193,8 @@ impl<'a> Emitter<'a> {
             let least = e.mul(now, LEAST_GAP);
             let (tiny, often) = (e.lt(gap, least), e.le(SHRINKING_GAPS, count));
             let piles_up = e.and(tiny, often);
-            let hint = "the gaps between its firings shrink without end, as a bouncing ball's do; give it a mode in which it rests";
+            let hint = "the gaps between its firings shrink without end, as a bouncing ball's do; give it a mode \
+                in which it rests";
             e.forbid(piles_up, complaint(running.trigger.span, "endless events in finite time").hint(hint), &[]);
         });
     }
@@ -224,175 +224,5 @@ impl<'a> Emitter<'a> {
             }
             _ => {}
         }
-    }
-
-    pub fn wake_trigger(&mut self, ty: EntityId, index: usize) {
-        let this = self.become_entity(ty, Builder::ARGUMENT);
-        let watcher = self.running(index).watcher.expect("only watchers wake");
-        let now = self.now();
-        self.store(word::CROSSED, 0, now);
-        self.mark(watcher.stage, watcher.bit, Some(this));
-    }
-
-    pub fn refresh_triggers(&mut self, nodes: Operand) {
-        for running in self.all_triggers() {
-            let Some(watcher) = running.watcher else { continue };
-            let (stale, skip) = (self.has_bits(nodes, watcher.bit | watcher.queue_bit), self.label());
-            self.jump_unless(stale, skip);
-            let active = running.trigger.mode.map_or(ONE, |mode| self.is_in_mode(running.this, mode));
-            self.jump_unless(active, skip);
-            match &running.trigger.cause {
-                Cause::When(guard) => self.watch(running, guard, |e| e.guard(guard, watcher)),
-                Cause::HeldFor { condition, duration } => self.refresh_held(running, condition, duration),
-                Cause::On { pattern, guard: Some(guard) } => {
-                    let inputs_changed =
-                        if self.cx.analysis.reads_flowing(guard) { ONE } else { self.has_bits(nodes, watcher.bit) };
-                    self.watch(running, guard, |e| e.find_message(running, pattern, guard, inputs_changed));
-                }
-                Cause::Rate(rate) if self.cx.analysis.reads_flowing(rate) => self.refresh_flowing_rate(running, rate),
-                Cause::Rate(expr) => {
-                    let (rate, old) = (self.value(expr).at, self.real_at(running.this, running.state));
-                    let differs = self.ne(rate, old);
-                    self.when(differs, |e| {
-                        e.store(running.this, running.state, rate);
-                        e.start_rate(running, rate, expr);
-                    });
-                }
-                _ => unreachable!("timers have no watchers"),
-            }
-            self.place(skip);
-        }
-    }
-
-    /// Evaluates something that depends on `expr`, following it through time if it flows. Gives how long that holds.
-    fn follow(
-        &mut self,
-        running: Running,
-        expr: &Expr,
-        evaluate: impl FnOnce(&mut Self) -> Operand,
-    ) -> (Operand, Option<Operand>) {
-        if !self.cx.analysis.reads_flowing(expr) {
-            return (evaluate(self), None);
-        }
-        let horizon =
-            self.open_horizon(self.cx.analysis.needs_curves(expr) || matches!(running.trigger.cause, Cause::Rate(_)));
-        let result = evaluate(self);
-        if let Some(moving) = horizon.moving {
-            let slot = self.slot(running.slot);
-            self.host(Op::SetMoving, &[slot, moving.into()]);
-        }
-        (result, Some(self.close_horizon()))
-    }
-
-    fn watch(&mut self, running: Running, guard: &Expr, evaluate: impl FnOnce(&mut Self) -> Operand) {
-        let (enabled, lasts) = self.follow(running, guard, evaluate);
-        let wait = |e: &mut Self| match lasts {
-            Some(lasts) => e.arm(Op::StartTimer, running, Purpose::Wake, lasts),
-            None => e.cancel(running),
-        };
-        self.if_else(enabled, |e| e.arm(Op::Enable, running, Purpose::Timer, ZERO), wait);
-    }
-
-    /// Whether a guard holds. Where a flow has brought two sides together, an inequality takes the value that it has
-    /// just afterwards. Where an assignment or a birth has put them together, it also holds as written.
-    fn guard(&mut self, guard: &Expr, watcher: Watcher) -> Operand {
-        let Some(horizon) = self.horizon else { return self.scalar(guard) };
-        self.set(horizon.touched, ZERO);
-        let after = self.value_onward(guard).at;
-        let enabled = self.variable(after);
-        self.seldom(horizon.touched.into(), |e| {
-            let (at, now) = (e.at_instant(guard), e.now());
-            let (stamp, crossed) = (e.real_at(watcher.stamp, 0), e.real_at(word::CROSSED, 0));
-            let (jumped, uncrossed) = (e.eq(stamp, now), e.ne(crossed, now));
-            let counts = if e.cx.analysis.has_flowing_equation(guard) { ONE } else { e.and(jumped, uncrossed) };
-            let as_written = e.and(at, counts);
-            let either = e.or(after, as_written);
-            e.set(enabled, either);
-            let only_after = e.lt(at, after);
-            e.when(only_after, |e| e.store(word::CROSSED, 0, now));
-        });
-        enabled.into()
-    }
-
-    fn refresh_held(&mut self, running: Running, condition: &Expr, duration: &Expr) {
-        let (holds, lasts) = self.follow(running, condition, |e| {
-            let holds = e.value_onward(condition).at;
-            // `x != 2` has a break where `x` passes 2, though it holds on both sides.
-            if let Some(horizon) = e.horizon.filter(|_| e.cx.analysis.has_flowing_equation(condition)) {
-                e.seldom(horizon.touched.into(), |e| {
-                    let at = e.at_instant(condition);
-                    let broken = e.lt(at, holds);
-                    e.when(broken, |e| e.store(running.this, running.state, ZERO));
-                });
-            }
-            holds
-        });
-        lasts.into_iter().for_each(|lasts| self.arm(Op::StartTimer, running, Purpose::Wake, lasts));
-        let held = self.int_at(running.this, running.state);
-        let (flipped, timer) = (self.ne(holds, held), Running { slot: running.slot + 1, ..running });
-        self.when(flipped, |e| {
-            e.store(running.this, running.state, holds);
-            e.if_else(holds, |e| e.start_timer(timer, duration), |e| e.cancel(timer));
-        });
-    }
-
-    fn refresh_flowing_rate(&mut self, running: Running, expr: &Expr) {
-        let (delay, lasts) = self.follow(running, expr, |e| {
-            let rate = e.value_onward(expr);
-            let valid = e.compare(Comparison::GreaterEqual, rate, Value::flat(0.0.into()), expr.span);
-            let falling = e.not(valid);
-            let hint = "keep it from falling further with `max(0, ...)`";
-            e.forbid(falling, complaint(expr.span, "the rate turns negative: it is {} here").hint(hint), &[rate.at]);
-            e.require_rate(ONE, rate.at, expr);
-            let view = e.view_of(rate);
-            e.host(Op::Hazard, &view)
-        });
-        let lasts = lasts.expect("the rate flows");
-        let in_time = self.lt(delay, lasts);
-        self.if_else(
-            in_time,
-            |e| e.arm(Op::StartRandom, running, Purpose::Random, delay),
-            |e| e.arm(Op::StartTimer, running, Purpose::Wake, lasts),
-        );
-    }
-
-    /// Finds the oldest waiting message that passes the guard, or 0, and keeps it for the firing.
-    ///
-    /// The messages that the guard has turned down are not tried again until something that it reads has changed.
-    fn find_message(&mut self, running: Running, pattern: &Pattern, guard: &Expr, inputs_changed: Operand) -> Operand {
-        let (this, watcher) = (running.this, running.watcher.expect("a guard has a watcher"));
-        let known = self.int_at(this, running.state + 1);
-        let rejected = self.select(inputs_changed, ZERO, known);
-        let shared = self.cx.layout.plan.channels[pattern.channel].counters + channel::SHARED;
-        let own =
-            self.cx.layout.plan.entities[running.ty].mailboxes[pattern.channel].map(|offset| self.add(this, offset));
-        let (found, found_order, latest) = (self.variable(ZERO), self.variable(i64::MAX), self.variable(rejected));
-        for queue in [Some(shared.into()), own].into_iter().flatten() {
-            let first = self.host(Op::FirstAfter, &[queue, rejected]);
-            let candidate = self.variable(first);
-            self.repeat(|e, done| {
-                e.jump_unless(candidate.into(), done);
-                let order = e.int_at(candidate, message::ORDER);
-                let older = e.lt(order, found_order);
-                e.jump_unless(older, done);
-                e.spend(ONE, guard.span);
-                e.unpack(pattern, candidate.into());
-                let passes = e.guard(guard, watcher);
-                e.when(passes, |e| {
-                    e.set(found, candidate);
-                    e.set(found_order, order);
-                    e.jump(done);
-                });
-                let later = e.lt(latest, order);
-                let (newest, next) = (e.select(later, order, latest), e.int_at(candidate, message::NEXT));
-                e.set(latest, newest);
-                e.set(candidate, next);
-            });
-        }
-        let before_found = self.sub(found_order, ONE);
-        let rejected = self.select(found.into(), before_found, latest);
-        self.store(this, running.state + 1, rejected);
-        self.store(this, running.state, found);
-        found.into()
     }
 }

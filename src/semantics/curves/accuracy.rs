@@ -4,7 +4,7 @@
 
 use super::polynomial::{Curve, TERMS};
 use super::tape::{Node, Step};
-use super::{Expansion, FIRST_STEP, least_step, roots};
+use super::{Expansion, FIRST_STEP, OVERFLOW, least_step, roots};
 use crate::semantics::plan::NOISE;
 
 /// Errors this small are accepted in a value that grows from nothing, where no relative bound can be met.
@@ -105,6 +105,14 @@ impl Expansion {
                 );
                 // The series of the root of a square carries on below zero, where the root does not.
                 self.stop_at_root(&result.scaled(result.c[0].signum(), result.c[0].abs()));
+            }
+            Step::Huge(a) => {
+                // Look again when it has come back, or has become infinite.
+                let exponent = self.tape.curve(a);
+                self.stop_at_root(&exponent.scaled(1.0, exponent.c[0] - (OVERFLOW - 10.0)));
+                if result.c[0].is_finite() {
+                    self.stop_at_root(&exponent.scaled(-1.0, f64::MAX.ln() + 1.0 - exponent.c[0]));
+                }
             }
             Step::Singular(a) if self.tape.curve(a).is_constant() => {}
             // Step off the point. Steps then grow with the distance from it.

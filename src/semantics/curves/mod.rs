@@ -57,6 +57,9 @@ pub struct Expansion {
 /// A series any closer to a singular point would overflow.
 pub const FIRST_STEP: f64 = 1e-12;
 
+/// The series of `exp` of more than this would overflow.
+const OVERFLOW: f64 = 460.0;
+
 /// The shortest step that moves time on.
 fn least_step(now: f64) -> f64 {
     (4.0 * TIE * now).max(1e-20)
@@ -150,6 +153,7 @@ impl Expansion {
     fn function(&mut self, function: Option<Op>, argument: Node, value: f64) -> Node {
         let (tape, angle) = (&mut self.tape, |tape: &Tape| tape.value(argument));
         let (sine, cosine) = match function {
+            Some(Op::Exp) if tape.value(argument) > OVERFLOW => return tape.step(Step::Huge(argument), value),
             _ if !value.is_finite() => return tape.step(Step::Singular(argument), value),
             Some(Op::Exp) => return tape.step(Step::Exp(argument), value),
             Some(Op::Ln) => return tape.step(Step::Ln(argument), value),

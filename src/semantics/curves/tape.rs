@@ -20,6 +20,8 @@ pub enum Step {
     Power(Node, f64),
     /// A function with no series at this point.
     Singular(Node),
+    /// An `exp` that is too large for a series, and is held still.
+    Huge(Node),
 }
 
 /// The series `scale * node`, moved to start at `value`. Most linear arithmetic needs no node of its own.
@@ -117,7 +119,7 @@ impl Tape {
                     sine
                 }
                 Step::Power(a, exponent) => (exponent * chain(&series[a], own) - chain(own, &series[a])) / series[a][0],
-                Step::Singular(_) => 0.0,
+                Step::Singular(_) | Step::Huge(_) => 0.0,
             };
         }
     }

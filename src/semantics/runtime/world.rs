@@ -285,7 +285,8 @@ impl<'a> World<'a> {
         self.place += 1;
         (self.last.function, self.last.entity) = (slot.function, slot.entity);
         self.call(slot.function, slot.entity.into())?;
-        // Unless something would notice, what the event sent is left for the next step, which may hand it straight over.
+        // Unless something would notice, what the event sent is left for the next step, which may hand it straight
+        // over.
         if self.machine.memory.fixed()[word::PENDING] == 0 && !self.plan.every_state_shows {
             return Ok(());
         }
@@ -388,10 +389,15 @@ impl<'a> World<'a> {
             return Ok(());
         }
         let mut diagnostic = match barrier {
-            Some(limit) if limit > time => Diagnostic::unplaced(format_args!("events pile up before time {}", Number(limit).short()))
-                .hint("the gaps between events shrink without end; give them a floor, or a mode in which they stop"),
+            Some(limit) if limit > time => {
+                Diagnostic::unplaced(format_args!("events pile up before time {}", Number(limit).short()))
+                    .hint("the gaps between events shrink without end; give them a floor, or a mode in which they stop")
+            }
             _ => Diagnostic::unplaced("endless events in finite time")
-                .hint("a `when` fires again while its condition holds, so its block must make that false or `goto` another mode")
+                .hint(
+                    "a `when` fires again while its condition holds, so its block must make that false or \
+                    `goto` another mode",
+                )
                 .hint("delays that are zero or shrink without end, as a bouncing ball's do, need a floor"),
         };
         diagnostic.span = self.plan.triggers.get(self.last.function as usize).copied().flatten();

@@ -180,7 +180,7 @@ fn bad_options_are_refused() {
     for level in [0.0, 1.0, f64::NAN] {
         assert!(MeasureRule::new(Quantile(level), false, &Precision::default()).is_err());
     }
-    for precision in [absolute(0.0), absolute(f64::NAN), Precision { samples: Some(9), ..absolute(0.01) }] {
+    for precision in [absolute(0.0), absolute(f64::NAN), Precision { samples: Some(0), ..absolute(0.01) }] {
         assert!(MeasureRule::new(Mean, false, &precision).is_err());
     }
     assert!(Rule::new(Question::Estimate, &absolute(2.0)).is_err());
