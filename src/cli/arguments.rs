@@ -38,6 +38,18 @@ pub enum Command {
     Plot(Plot),
 }
 
+impl Command {
+    pub fn study(&self) -> Option<&Study> {
+        match self {
+            Self::Check(Check { study, .. })
+            | Self::Sweep(Sweep { study, .. })
+            | Self::Solve(Solve { study, .. })
+            | Self::Compare(Compare { study, .. }) => Some(study),
+            Self::Simulate(_) | Self::Plot(_) => None,
+        }
+    }
+}
+
 /// What every study takes.
 #[derive(Args)]
 pub struct Study {
@@ -165,9 +177,9 @@ pub struct Plot {
     /// Plot the traces needed against the probability found, over each method's expected curve
     #[arg(long)]
     pub traces: bool,
-    /// The half-width of those curves
-    #[arg(long, value_name = "D", requires = "traces", default_value_t = Precision::default().half_width)]
-    pub half_width: f64,
+    /// The half-width of those curves [default: that of the file's intervals]
+    #[arg(long, value_name = "D", requires = "traces")]
+    pub half_width: Option<f64>,
     /// The confidence of those curves
     #[arg(long, value_name = "C", requires = "traces", default_value_t = Precision::default().confidence)]
     pub confidence: f64,

@@ -1,10 +1,11 @@
 //! Each command: build the request, call the library, and hand over the result. They give the exit code.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use oddsmith::{
     Design, Error, Figure, Grid, Input, Method, Options, Outcome, Precision, Project, PropertyResult, Provenance,
-    Scenario, Search, Simulation, StopReason, Stopped, SweepPlot, SweepRow, SweepTable, Trace, split_list,
+    Scenario, Search, Simulation, StopReason, Stopped, SweepPlot, SweepRow, SweepTable, Trace, Verdict, split_list,
 };
 
 use super::arguments::{Check, Compare, OutputArguments, Plot, Simulate, Solve, Study, Sweep, pairs};
@@ -65,8 +66,10 @@ impl Prepared {
         names: &[String],
         rows: &[SweepRow],
     ) -> Result<Option<Trace>, Error> {
+        // The row with the most traces is the closest call, and says more than a hopeless one.
+        let rank = |row: &&SweepRow| (row.result.verdict != Some(Verdict::Violated), Reverse(row.result.samples));
         let failing = rows.iter().filter(|row| row.result.first_failure.is_some());
-        let Some(row) = failing.min_by_key(|row| row.result.verdict != Some(oddsmith::Verdict::Violated)) else {
+        let Some(row) = failing.min_by_key(rank) else {
             return Ok(None);
         };
         let (params, traces) = (
@@ -149,14 +152,18 @@ fn curves(precision: &Precision) -> SweepPlot {
         prior: precision.prior.filter(|_| method == precision.method),
         ..precision.clone()
     };
-    SweepPlot::Traces([Method::Bayes, Method::Zuliani, Method::Okamoto].map(method).into())
+    let rules = [Method::Bayes, Method::Zuliani, Method::Okamoto].map(method);
+    SweepPlot::Traces(rules.into_iter().filter(|rule| rule.validate().is_ok()).collect())
 }
 
 pub fn sweep(arguments: Sweep) -> Result<u8, Failure> {
-    let Sweep { study, props, vary, out, overwrite, plot_traces } = arguments;
-    let (study, grid) = (Prepared::new(study, props, false)?, Grid { vary, out, overwrite });
+    let Sweep { study, props, vary, out, overwrite, mut plot_traces } = arguments;
+    let (mut study, grid) = (Prepared::new(study, props, false)?, Grid { vary, out, overwrite });
     study.check_outputs(&[], plot_traces.as_ref(), &grid.files())?;
     let sweep = watched(|watch| study.project.sweep(&grid, &study.options, watch))?;
+    if sweep.table.results.is_empty() {
+        (study.outputs.plot, plot_traces) = (Vec::new(), None);
+    }
     let failing_trace =
         &|| study.replay(&study.project, sweep.seed, sweep.events, &sweep.table.params, &sweep.table.results);
     let handover = Handover {
@@ -237,8 +244,9 @@ pub fn plot(arguments: Plot) -> Result<u8, Failure> {
     let bytes = std::fs::read(&file)
         .map_err(|error| Failure::refusal(format_args!("cannot read `{}`: {error}", file.display())))?;
     output::check(&[file], &out, [])?;
-    let (mut table, precision) =
-        (SweepTable::from_csv(&bytes)?, Precision { half_width, confidence, ..Precision::default() });
+    let mut table = SweepTable::from_csv(&bytes)?;
+    let half_width = half_width.or(table.half_width()).unwrap_or(Precision::default().half_width);
+    let precision = Precision { half_width, confidence, ..Precision::default() };
     precision.validate().map_err(Failure::refusal)?;
     if let Some(unknown) = property.iter().find(|name| table.results.iter().all(|row| row.result.property != **name)) {
         return Err(Failure::refusal(format_args!("the file has no rows for the property `{unknown}`")));

@@ -37,7 +37,9 @@ fn complain(message: &str) {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let command = Cli::parse().command;
+    let junit = command.study().and_then(|study| study.outputs.junit.clone());
+    let outcome = match command {
         Command::Check(arguments) => commands::check(arguments),
         Command::Simulate(arguments) => commands::simulate(arguments),
         Command::Sweep(arguments) => commands::sweep(arguments),
@@ -45,5 +47,11 @@ pub fn main() -> ExitCode {
         Command::Compare(arguments) => commands::compare(arguments),
         Command::Plot(arguments) => commands::plot(arguments),
     };
-    outcome.inspect_err(|failure| complain(&failure.message)).unwrap_or_else(|failure| failure.exit_code).into()
+    let report = |failure: Failure| {
+        complain(&failure.message);
+        // The first failure is the one to tell of, and may be that this file cannot be written.
+        _ = junit.map(|path| output::retract_junit(&path, &failure.message));
+        failure.exit_code
+    };
+    outcome.unwrap_or_else(report).into()
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use oddsmith::Figure;
+use oddsmith::{Figure, Grid};
 use tempfile::NamedTempFile;
 
 use super::Failure;
@@ -44,19 +44,28 @@ fn is_png(path: &Path) -> Result<bool, Failure> {
     }
 }
 
-/// Refuses outputs that cannot be written, or that would overwrite an input or one another.
+/// Refuses outputs that cannot be written, or that would overwrite an input, a scenario, a sweep or one another.
 pub fn check<'a>(
     inputs: &[PathBuf],
     pictures: impl IntoIterator<Item = &'a PathBuf>,
     others: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
     let pictures: Vec<&PathBuf> = pictures.into_iter().collect();
+    let outputs: Vec<&PathBuf> = pictures.iter().copied().chain(others).filter(|path| !is_stream(path)).collect();
+    let holds_another_sweep = |path: &Path| {
+        let files = Grid { out: Some(path.into()), ..Grid::default() }.files();
+        files.iter().all(|file| file.exists()) && !files.iter().all(|file| outputs.contains(&file))
+    };
     let mut taken = Vec::new();
-    for path in pictures.iter().copied().chain(others).filter(|path| !is_stream(path)) {
+    for &path in &outputs {
         let target =
             resolve(path).and_then(|target| draft(&target).map(|_| target)).map_err(|error| unwritable(path, error))?;
         if inputs.iter().any(|input| same_file::is_same_file(input, path).unwrap_or(false)) {
             return Err(unwritable(path, "it is an input, which is never overwritten"));
+        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("odds")) {
+            return Err(unwritable(path, "`.odds` is the ending of a scenario"));
+        } else if holds_another_sweep(path) {
+            return Err(unwritable(path, "it holds the results of a sweep; give another name, or delete it first"));
         } else if taken.contains(&target) {
             return Err(unwritable(path, "it is named as two outputs"));
         }
@@ -84,6 +93,17 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
 
 pub fn write_text(path: &Path, text: &str) -> Result<(), Failure> {
     write(path, |out| out.write_all(text.as_bytes()))
+}
+
+/// Replaces the JUnit file of an earlier run, which must not stand as the result of one that failed.
+pub fn retract_junit(path: &Path, message: &str) -> Result<(), Failure> {
+    let is_ours = |text: String| text.contains("<testsuites name=\"oddsmith");
+    // The inputs may not be known yet, so nothing else is replaced.
+    let is_new = !path.exists() && path.extension().is_some_and(|extension| extension == "xml");
+    match is_new || (!is_stream(path) && std::fs::read_to_string(path).is_ok_and(is_ours)) {
+        true => write_text(path, &oddsmith::junit_of_error(message)),
+        false => Ok(()),
+    }
 }
 
 /// Draws the figure, if there is any picture to write.

@@ -1,7 +1,7 @@
 //! Finds the requested columns and the first row of data, below any titles and headers.
 
 use super::records::{Row, Source, is_data};
-use super::{Column, Problem, Request, number, quoted};
+use super::{Column, Problem, Request, number, quoted, stamp};
 
 /// Where a file keeps the series.
 pub struct Layout<'a> {
@@ -13,6 +13,18 @@ pub struct Layout<'a> {
     pub header: Option<&'a Row>,
     /// The first row of data.
     pub first: &'a Row,
+}
+
+impl Layout<'_> {
+    /// The column of dates that stands beside a column of bare clock times.
+    pub fn date(&self) -> Option<usize> {
+        let has_day = |index: usize| stamp::parse(self.first.cell(index)).map(|stamp| stamp.day.is_some());
+        let is_date = |&index: &usize| {
+            index != self.value && has_day(index) == Some(true) && !self.first.cell(index).contains(':')
+        };
+        let beside = self.time.checked_sub(1).into_iter().chain([self.time + 1]).find(is_date);
+        beside.filter(|_| has_day(self.time) == Some(false))
+    }
 }
 
 /// Lays out a file, given the rows at its top.
@@ -59,7 +71,9 @@ pub fn locate<'a>(source: Source, top: &'a [Row], request: &Request) -> Result<L
             return Err(source.problem(row.offset(), message, "give the columns by number, from 1"));
         }
         let begins_like_time = row.width() > 1 && time_cell.starts_with(|c: char| c.is_ascii_digit());
-        if has_time || begins_like_time || number::is_number(value_cell) {
+        let has_unit =
+            named_at.is_some() && value_cell.split_once(' ').is_some_and(|(first, _)| number::is_number(first));
+        if has_time || begins_like_time || has_unit || number::is_number(value_cell) {
             damaged = damaged.or(Some(row));
         } else if named_at.is_none() && !value_cell.is_empty() && !number::is_missing(value_cell) {
             (header, damaged) = (Some(row), None);

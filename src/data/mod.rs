@@ -43,6 +43,8 @@ pub struct Samples {
     pub times: Vec<f64>,
     /// The value at each time.
     pub values: Vec<f64>,
+    /// From the first row to one spacing past the last, rows without a value included.
+    pub span: (f64, f64),
 }
 
 /// Why a file was refused.
@@ -70,7 +72,9 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Samples, Problem> {
     let times = timeline::model_times(&table.times, &options)?;
     let values = number::column(&table.values, options.decimal)?;
 
-    let mut samples = Samples { times: Vec::with_capacity(times.len()), values: Vec::with_capacity(times.len()) };
+    let (rows, last) = (times.len(), times[times.len() - 1]);
+    let span = (times[0], last + (last - times[rows.saturating_sub(2)]));
+    let mut samples = Samples { times: Vec::with_capacity(rows), values: Vec::with_capacity(rows), span };
     for (row, (time, value)) in times.into_iter().zip(values).enumerate() {
         match value {
             Some(value) => {

@@ -41,6 +41,7 @@ impl<'a> Table<'a> {
         let mut table = Self { times: column("time"), values: column("value") };
 
         let (mut rows, mut row) = (source.rows(), Row::default());
+        let (date_column, mut date) = (layout.date(), String::new());
         while rows.advance(&mut row) {
             if row.swallows_rows(source.delimiter) {
                 let message = "a quote that opens in this row takes in the rows below";
@@ -55,6 +56,13 @@ impl<'a> Table<'a> {
                 let hint = "name every column in the header, and put quotes around a cell that holds the delimiter, \
                             such as \"1,5\"";
                 return Err(source.problem(row.offset(), message, hint));
+            }
+            if let Some(cell) = date_column.map(|index| row.cell(index)) {
+                // Some files give the date only in the first row of each day.
+                if !cell.is_empty() {
+                    cell.clone_into(&mut date);
+                }
+                table.times.packed.extend([&date, " "]);
             }
             table.times.push(&row, layout.time);
             table.values.push(&row, layout.value);

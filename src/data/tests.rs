@@ -35,7 +35,7 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T, Problem>, line: u64, wor
 
 #[test]
 fn file_forms_give_the_clean_result() {
-    let clean = Samples { times: vec![0.0, 0.5], values: vec![1.5, -2.0] };
+    let clean = Samples { times: vec![0.0, 0.5], values: vec![1.5, -2.0], span: (0.0, 1.0) };
     for file in [
         "time,kw\n0,1.5\n0.5,-2\n",
         "time;kw\r\n0;1,5\r\n0,5;-2\r\n",
@@ -139,6 +139,14 @@ fn clock_times_and_intervals() {
     assert_refused(times("00:00|01:00", ""), 1, "unit");
     assert_refused(times("00:00|01:00", "unit=h zone=UTC"), 1, "no date");
     assert_refused(times("1700000000|1700000060", "unit=min"), 1, "plain number");
+}
+
+#[test]
+fn a_date_beside_the_clock_time_counts() {
+    let file = "date;time;kw\n30.01.2024;22:00;1\n;23:00;2\n01.02.2024;00:00;3";
+    assert_eq!(load(file, "time kw unit=h").unwrap().times, [0.0, 1.0, 26.0]);
+    assert_eq!(load("23:00,2024-01-30,1\n0:00,2024-02-01,2", "1 3 unit=h").unwrap().times, [0.0, 25.0]);
+    assert_refused(load("time,kw\nstart,1.5 kW\n1,2.5\n2,4", "time kw"), 2, "start");
 }
 
 #[test]

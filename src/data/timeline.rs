@@ -16,7 +16,7 @@ type Instant = i128;
 
 const EPOCH: DateTime = civil::date(1970, 1, 1).at(0, 0, 0, 0);
 const SORT: &str =
-    "sort the rows from the earliest, and give each time once, with any date and its clock time in one cell";
+    "sort the rows from the earliest, and give each time once, with any date in its cell or the one beside it";
 const NAME_ZONE: &str = "if the clocks changed here, name the file's zone, as in `zone: \"Europe/Berlin\"`";
 
 /// The model time of each row, strictly rising.

@@ -12,7 +12,7 @@ use crate::syntax::ast::{Argument, Call, Declaration, Kind, Name};
 const MAX_DATA_BYTES: u64 = 1 << 30;
 const USAGE: &str = "write `csv(\"load.csv\", time: \"time\", value: \"kw\")`";
 
-/// `folders` has the folder of each source file. The files that are read are added to `paths`.
+/// `folders` has the folder of each source file. The files that are named or read are added to `paths`.
 pub fn load_all(
     declarations: &[Declaration],
     folders: &[PathBuf],
@@ -38,9 +38,9 @@ pub fn load_all(
             return Err(Diagnostic::at(value.span, "expected a path in quotes").hint(USAGE));
         };
         let given = data.iter().rfind(|(given, _)| *given == name.text).map(|(_, path)| path.clone());
-        let path = given.unwrap_or_else(|| folders[call.span.file as usize].join(written));
-        let series = load(name, call, &path)?;
-        paths.push(path);
+        let declared = folders[call.span.file as usize].join(written);
+        let series = load(name, call, given.as_ref().unwrap_or(&declared))?;
+        paths.extend([declared].into_iter().chain(given));
         Ok(Arc::new(series))
     };
     declared().map(load_one).collect()
@@ -87,10 +87,17 @@ fn load(name: &Name, call: &Call, path: &Path) -> Result<Series> {
         .zip(value)
         .ok_or_else(|| Diagnostic::at(call.span, "`csv` needs the columns `time` and `value`").hint(USAGE))?;
     let bytes = read_bytes(path, MAX_DATA_BYTES, Some(call.span))?;
-    let data::Samples { times, values } =
+    let data::Samples { times, values, span } =
         data::read(&bytes, &data::Request { time, value, options }).map_err(|problem| {
             let line = problem.line.map_or(String::new(), |line| format!(", line {line}"));
             Diagnostic::at(call.span, format_args!("{}{line}: {}", path.display(), problem.message)).hint(problem.hint)
         })?;
-    Ok(Series { name: name.text.clone(), times, values, linear, repeats })
+    // A period is as long as the file, and starts at the first value.
+    let end = match (repeats, linear) {
+        (true, _) => span.1 + (times[0] - span.0),
+        (false, true) => times[times.len() - 1],
+        (false, false) => span.1,
+    };
+    let extent = (times[0], end);
+    Ok(Series { name: name.text.clone(), times, values, extent, linear, repeats })
 }

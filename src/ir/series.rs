@@ -6,6 +6,8 @@ pub struct Series {
     pub name: String,
     pub times: Vec<f64>,
     pub values: Vec<f64>,
+    /// The first and the last time that the data cover, or those of their first period.
+    pub extent: (f64, f64),
     /// Whether straight lines join the rows. Otherwise a value holds until the next row.
     pub linear: bool,
     pub repeats: bool,
@@ -20,16 +22,10 @@ pub struct Row {
 }
 
 impl Series {
-    /// The first and the last time that the data cover, or those of their first period.
-    pub fn extent(&self) -> (f64, f64) {
-        let [.., before, last] = self.times[..] else { unreachable!("a series has two rows") };
-        (self.times[0], if self.linear && !self.repeats { last } else { last + (last - before) })
-    }
-
     /// The row that `time`, give or take `noise`, lies in. The search starts from the row found last, in `hint`.
     #[inline]
     pub fn row(&self, time: f64, noise: f64, hint: &mut usize) -> Option<Row> {
-        let ((first, end), last) = (self.extent(), self.times.len() - 1);
+        let ((first, end), last) = (self.extent, self.times.len() - 1);
         let shift = if self.repeats { ((time + noise - first) / (end - first)).floor() * (end - first) } else { 0.0 };
         let local = time + noise - shift;
         if !self.repeats && local >= end {

@@ -77,9 +77,14 @@ impl Recorder {
         let value = |(start, piece): &(f64, Piece)| {
             if instant && *start == time { piece.at } else { piece.curve.probe(time - start).0 }
         };
-        let same = |a: f64, b: f64| a == b || (a - b).abs() <= 1e-12 * a.abs() || (a.is_nan() && b.is_nan());
+        let repeats = |column: &[f64], now: &(f64, Piece)| {
+            let (a, b, before) = (column[column.len() - 1], value(now), column[column.len().saturating_sub(2)]);
+            // The steps of a curve join only to within the error of integration.
+            let gap = if now.1.curve.len > 2 { 1e-9 * a.abs().max(before.abs()) } else { 1e-12 * a.abs() };
+            a == b || ((a - b).abs() <= gap && gap.is_finite()) || (a.is_nan() && b.is_nan())
+        };
         if self.times.last() == Some(&time)
-            && self.columns.iter().zip(&self.current).all(|(column, now)| same(column[column.len() - 1], value(now)))
+            && self.columns.iter().zip(&self.current).all(|(column, now)| repeats(column, now))
         {
             self.columns.iter_mut().for_each(|column| _ = column.pop());
         } else {

@@ -14,6 +14,7 @@ use crate::stats::Verdict;
 pub struct Case {
     pub name: String,
     pub verdict: Option<Verdict>,
+    /// Whether sampling ran to its end and gave an estimate.
     pub complete: bool,
     /// The answer in one line, and then any details.
     pub text: String,
@@ -29,7 +30,16 @@ impl Case {
         let failure = first_failure(result).map(|failure| format!("first failure: {failure}"));
         let lines: Vec<_> =
             [answer, result.formula.clone()].into_iter().chain(failure).chain(result.note.clone()).collect();
-        Self { name, verdict: result.verdict, complete: result.complete, text: lines.join("\n") }
+        Self {
+            name,
+            verdict: result.verdict,
+            complete: result.complete && result.estimate.is_some(),
+            text: lines.join("\n"),
+        }
+    }
+
+    fn unfinished(message: &str) -> Self {
+        Self { name: "ran to the end".into(), verdict: None, complete: false, text: message.to_owned() }
     }
 
     /// The element and the type of what is wrong, if anything is.
@@ -58,15 +68,21 @@ impl Case {
     }
 }
 
-pub fn document(command: &str, mut cases: Vec<Case>, stopped: Option<&Stopped>, seed: u64, seconds: f64) -> String {
+/// JUnit XML for a run that ended with this message and no result.
+pub fn junit_of_error(message: &str) -> String {
+    document("run", vec![Case::unfinished(message)], None, None, 0.0)
+}
+
+pub fn document(
+    command: &str,
+    mut cases: Vec<Case>,
+    stopped: Option<&Stopped>,
+    seed: Option<u64>,
+    seconds: f64,
+) -> String {
     // The points that a sweep never reached have no rows, and must not pass in silence.
     if let Some(stopped) = stopped.filter(|_| cases.iter().all(|case| case.complete)) {
-        cases.push(Case {
-            name: "ran to the end".into(),
-            verdict: None,
-            complete: false,
-            text: stopped.message.clone(),
-        });
+        cases.push(Case::unfinished(&stopped.message));
     }
     let count = |element| cases.iter().filter_map(Case::problem).filter(|problem| problem.0 == element).count();
     let suite = format!("oddsmith.{command}");
@@ -79,13 +95,12 @@ pub fn document(command: &str, mut cases: Vec<Case>, stopped: Option<&Stopped>, 
     ];
     let totals = || totals.iter().map(|(key, value)| (*key, value.as_str()));
     let contents = |xml: &mut Writer<Vec<u8>>| {
-        xml.create_element("properties").write_inner_content(|xml| {
-            let seed = seed.to_string();
-            xml.create_element("property")
-                .with_attributes([("name", "seed"), ("value", &*seed)])
-                .write_empty()
-                .map(drop)
-        })?;
+        if let Some(seed) = seed.map(|seed| seed.to_string()) {
+            xml.create_element("properties").write_inner_content(|xml| {
+                let property = xml.create_element("property").with_attributes([("name", "seed"), ("value", &*seed)]);
+                property.write_empty().map(drop)
+            })?;
+        }
         cases.iter().try_for_each(|case| case.write(xml, &suite))
     };
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);

@@ -14,5 +14,6 @@ mod trace;
 
 pub use figure::Figure;
 pub use html::Provenance;
+pub use junit::junit_of_error;
 pub use outcome::Outcome;
 pub use plots::SweepPlot;

@@ -13,7 +13,7 @@ use crate::stats::Verdict;
 /// The result of a check or a study. It displays as a table.
 pub trait Outcome: fmt::Display {
     /// The command line's exit code: 130 if interrupted, else 1 if a requirement is violated, else 3 if one is
-    /// undecided or a limit was met, else 0. For a solution or a comparison, only a stop counts.
+    /// undecided, an estimate is lacking or a limit was met, else 0. A solution or a comparison has no verdicts.
     fn exit_code(&self) -> u8;
 
     /// One self-contained page: the results, their plots, a failing trace, the model, and how to get them again.
@@ -46,7 +46,7 @@ impl<'a> Parts<'a> {
         match stopped {
             Some(Stopped { reason: StopReason::Interrupted, .. }) => 130,
             _ if any(Verdict::Violated) => 1,
-            None if !any(Verdict::Undecided) => 0,
+            None if !any(Verdict::Undecided) && self.cases.iter().all(|case| case.complete) => 0,
             _ => 3,
         }
     }
@@ -86,7 +86,7 @@ impl Comparison {
         let cases = self.results.iter().map(|result| Case {
             name: result.property.clone(),
             verdict: None,
-            complete: self.stopped.is_none(),
+            complete: self.stopped.is_none() && result.estimate.is_some(),
             text: format!("B - A = {}: {}", Estimate::from(result), result.conclusion()),
         });
         let formulas = self.results.iter().map(|result| (&*result.property, &*result.formula)).collect();
@@ -115,7 +115,7 @@ macro_rules! outcome {
 
             fn junit(&self) -> String {
                 let Parts { command, cases, .. } = self.parts();
-                junit::document(command, cases, self.stopped.as_ref(), self.seed, self.seconds)
+                junit::document(command, cases, self.stopped.as_ref(), Some(self.seed), self.seconds)
             }
         }
     };

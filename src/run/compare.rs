@@ -72,10 +72,17 @@ impl Design<'_> {
         let mut job = Job::new(&a, options, seed);
         job.sides.push((&b, if paired { seed } else { seed.wrapping_add(1) }));
         let tally = job.run(Tally::new(&job)?, &mut session)?;
+        let mut results = tally.differences(&a);
+        for (result, other) in results.iter_mut().zip(&b.properties) {
+            if !result.formula.split_whitespace().eq(other.text.split_whitespace()) {
+                let warning = format!("A asks `{}`, and B asks `{}`", result.formula, other.text);
+                result.note = Some(result.note.take().into_iter().chain([warning]).collect::<Vec<_>>().join("; "));
+            }
+        }
         Ok(Comparison {
             stopped: tally.ending(&job)?.or(session.stopped.take().filter(|_| !tally.is_complete())),
             seconds: session.seconds(),
-            results: tally.differences(&a),
+            results,
             events: tally.events,
             confidence: options.precision.confidence,
             a: self.label(other),

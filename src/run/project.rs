@@ -131,7 +131,7 @@ pub struct Variant<'a> {
 }
 
 impl Project {
-    /// Every file that was read: the scenario, its imports and its series.
+    /// The scenario, its imports and its series, with the files that [`Input::data`] stands in for.
     pub fn files(&self) -> &[PathBuf] {
         &self.parsed.paths
     }

@@ -16,6 +16,8 @@ use crate::stats::{Method, Precision, Question, Verdict};
 
 /// The range is first tested at the ends of this many equal parts, which may show that the effect is not monotone.
 const PARTS: u32 = 8;
+/// The odds against a monotone effect at which several short tests together refute it.
+const POOLED_ODDS: f64 = 1e5;
 const MAX_HALVINGS: f64 = 30.0;
 /// Which test comes next depends on the earlier ones, so each has traces of its own, this far apart.
 const TRACES_PER_TEST: u64 = 1_000_000_000_000;
@@ -42,6 +44,12 @@ impl FromStr for Search {
         let (name, (from, to)) = parts.ok_or("write NAME=FROM..TO, and give the precision with --width")?;
         Ok(Self { name: name.trim().to_owned(), from: number(from)?, to: number(to)?, width: None })
     }
+}
+
+/// The share of successes in some tests together, and their number of traces.
+fn pooled(tests: &[Test]) -> (f64, f64) {
+    let traces = tests.iter().map(|test| test.result.samples).sum::<u64>() as f64;
+    (tests.iter().filter_map(|test| test.result.successes).sum::<u64>() as f64 / traces, traces)
 }
 
 struct Test {
@@ -116,20 +124,48 @@ impl Solver<'_> {
             if let Some(later) = self.tests[index + 1..].iter().find(contradicts) {
                 let at =
                     |test: &Test| format!("{:.4} at {}", test.result.estimate.unwrap_or(f64::NAN), Number(test.value));
-                let message = format!(
-                    "the effect of `{}` is not monotone: the probability is about {} and {}",
-                    self.name,
-                    at(first),
-                    at(later)
-                );
-                return Err(Error::advice(message, "look at the whole range with `sweep`, and solve on a part of it"));
+                return Err(self.not_monotone(format_args!("{} and {}", at(first), at(later))));
             }
+        }
+        if let Some((test, run)) = self.pooled_contradiction(rising) {
+            let (at, from, to) = (Number(test.value), Number(run[0].value), Number(run[run.len() - 1].value));
+            return Err(self.not_monotone(format_args!(
+                "{:.4} at {at} and {:.4} from {from} to {to}",
+                test.result.estimate.unwrap_or(f64::NAN),
+                pooled(run).0
+            )));
         }
         let (last_low, first_high) = (
             self.tests.iter().rposition(|test| test.verdict() == low),
             self.tests.iter().position(|test| test.verdict() == high),
         );
         Ok(last_low.zip(first_high).expect("the ends have these verdicts"))
+    }
+
+    /// A test, and a run of others that are each too short to contradict it but do so together.
+    fn pooled_contradiction(&self, rising: bool) -> Option<(&Test, &[Test])> {
+        let count = self.tests.len();
+        let mut runs = (0..count).flat_map(|start| (start + 2..=count).map(move |end| start..end));
+        runs.find_map(|run| {
+            let (share, traces) = pooled(&self.tests[run.clone()]);
+            let contradicts = |&index: &usize| {
+                let result = &self.tests[index].result;
+                let bound =
+                    if (index < run.start) == rising { result.lower.max(share) } else { result.upper.min(share) };
+                let term = |p: f64, q: f64| if p > 0.0 { p * (p / q).ln() } else { 0.0 };
+                // The likelihood ratio of the share over the bound, less the price of fitting the share.
+                traces * (term(share, bound) + term(1.0 - share, 1.0 - bound)) > ((traces + 1.0) * POOLED_ODDS).ln()
+            };
+            let index = (0..run.start).chain(run.end..count).find(contradicts)?;
+            Some((&self.tests[index], &self.tests[run]))
+        })
+    }
+
+    fn not_monotone(&self, probabilities: std::fmt::Arguments) -> Error {
+        Error::advice(
+            format_args!("the effect of `{}` is not monotone: the probability is about {probabilities}", self.name),
+            "look at the whole range with `sweep`, and solve on a part of it",
+        )
     }
 
     /// Refuses a range whose ends do not differ, and gives whether the requirement holds at the high end.
@@ -264,7 +300,7 @@ impl Project {
         if upper - lower > width
             && tests.iter().any(|test| test.verdict() == Verdict::Undecided && (lower..upper).contains(&test.value))
         {
-            note += "The bracket is wider than asked, because inside it the probability is too close to the \
+            note += " The bracket is wider than asked, because inside it the probability is too close to the \
                 requirement to tell; a smaller --half-width narrows it.";
         }
         let property = &model.properties[0];

@@ -212,7 +212,12 @@ impl Project {
         digest.update(serde_json::to_vec(&(model, precision, limits, points)).expect("settings serialise"));
         for series in &self.parsed.series {
             digest.update((series.times.len() as u64).to_le_bytes());
-            series.times.iter().chain(&series.values).for_each(|number| digest.update(number.to_le_bytes()));
+            series
+                .times
+                .iter()
+                .chain(&series.values)
+                .chain([&series.extent.1])
+                .for_each(|number| digest.update(number.to_le_bytes()));
         }
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }

@@ -134,3 +134,18 @@ fn a_time_limit_leaves_a_valid_interval() {
     assert_eq!(run.json()["stopped"]["reason"], "time_limit");
     assert_covers(&run.results()[0], (-1.0_f64).exp() - (-2.0_f64).exp());
 }
+
+#[test]
+fn different_formulas_under_one_name_are_pointed_out() {
+    let model = |least| format!("var k = binomial(2, 0.5); property enough = P=? [ k >= {least} ]");
+    let run = Folder::new(model(1)).with("other.odds", model(2)).run("compare model.odds other.odds --half-width 0.1");
+    assert_contains(&run.exits(0).out, "B asks `P=? [ k >= 2 ]`");
+}
+
+#[test]
+fn binomial_draws_stay_paired_across_one_half() {
+    let folder = Folder::new("param p = 0.5; var k = binomial(2, p); property any = P=? [ k >= 1 ]");
+    let result = &folder.run("compare model.odds --b p=0.51 --seed 1 --json").results()[0];
+    assert_covers(result, 0.25 - 0.49 * 0.49);
+    assert!(result["samples"].as_u64().unwrap() < 5000, "{result}");
+}

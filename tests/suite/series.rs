@@ -114,3 +114,11 @@ fn no_row_of_a_long_series_is_stepped_over() {
     assert_eq!(value(measure(&folder, "max[0, 20000] load(time)", "")), 1000.0);
     assert!((value(measure(&folder, "at[20000] (x * x - 1) / 2", "")) - 10_999.0).abs() < 0.01);
 }
+
+#[test]
+fn a_skipped_row_leaves_the_period_as_it_is() {
+    for (rows, total) in [("0,1\n1,2\n2,4\n3,", 22.0), ("0,1\n1,2\n2,\n3,4", 18.0), ("0,\n1,1\n2,2\n3,4", 22.0)] {
+        let folder = folder(", missing: \"skip\", repeat: true", "").with("load.csv", format!("time,kw\n{rows}"));
+        assert_eq!(value(measure(&folder, "integral[0, 8] load(time)", "")), total, "{rows}");
+    }
+}

@@ -111,6 +111,7 @@ fn searches_without_an_answer_are_refused() {
     for (formula, options, part) in [
         ("P>=0.5 [ u < 0.5 - 0.4 * cos(3 * PI * x) ]", "x=0..1 --half-width 0.05", "not monotone"),
         ("P<=0.5 [ u < 0.5 + 0.4 * cos(3 * PI * x) ]", "x=0..1 --half-width 0.05", "not monotone"),
+        ("P>=0.9 [ u < (if x < 0.3 { 0.85 } else { if x < 0.7 { 0.0 } else { 0.99 } }) ]", "x=0..1", "not monotone"),
         ("P>=0.5 [ u < x ]", "x=0.7..1", "holds at both ends"),
         ("P>=0.5 [ u < x ]", "x=0..0.3", "violated at both ends"),
         ("P>=0.5 [ u < x ]", "x=0.5..1 --half-width 0.1", "too close"),

@@ -79,3 +79,39 @@ fn a_trace_and_a_saved_sweep_are_plotted() {
     }
     assert!(!folder.path("a.svg").exists());
 }
+
+#[test]
+fn scenarios_sweeps_and_declared_data_are_never_overwritten() {
+    let data = "0,1\n1,2\n";
+    let folder = Folder::new(format!("{MODEL}series s = csv(\"s.csv\", time: 1, value: 2)"));
+    let folder = folder.with("s.csv", data).with("t.csv", data);
+    folder.run(&format!("{} --out sweep.csv", STUDIES[1])).exits(0);
+    for output in ["--out sweep.csv", "--log other.odds", "--data s=t.csv --out s.csv"] {
+        folder.run(&format!("simulate model.odds {output}")).fails_with("cannot write");
+    }
+}
+
+#[test]
+fn a_run_without_an_answer_leaves_no_passing_junit_file() {
+    let folder = Folder::new(MODEL).with("notes.txt", "mine");
+    let no_mean = "--formula 'E=? [ at[0] INFINITY ]'";
+    for (options, code) in [("--set p=2", 2), ("--set q=1", 2), (no_mean, 3)] {
+        folder.run("check model.odds --junit a.xml").exits(0);
+        assert_contains(&folder.read("a.xml"), "errors=\"0\"");
+        folder.run(&format!("check model.odds --junit a.xml {options}")).exits(code);
+        assert_contains(&folder.read("a.xml"), "errors=\"1\"");
+    }
+    folder.run("check absent.odds --junit notes.txt").exits(2);
+    assert_eq!(folder.read("notes.txt"), "mine");
+}
+
+#[test]
+fn trace_counts_are_plotted_at_the_precision_of_the_sweep() {
+    let folder = Folder::new(MODEL);
+    let sweep = format!("{} --formula 'P=? [ G[0, 2] up ]' --plot-traces a.svg", STUDIES[1]);
+    for options in ["--relative 0.2", "--samples 50", "--half-width 0.04 --out out.csv"] {
+        folder.run(&format!("{sweep} {options}")).exits(0);
+    }
+    folder.run("plot out.csv --traces --out saved.svg").exits(0);
+    assert_contains(&folder.read("saved.svg"), "bayes ±0.04");
+}

@@ -21,6 +21,14 @@ pub enum SweepPlot {
 }
 
 impl SweepTable {
+    /// The half-width that the estimated probabilities were sampled to, if their intervals all show the same.
+    pub fn half_width(&self) -> Option<f64> {
+        let results = self.results.iter().map(|row| &row.result);
+        let estimates = results.filter(|result| result.successes.is_some() && result.verdict.is_none());
+        let mut widths = estimates.map(|result| ((result.upper - result.lower) / 2.0 * 1e9).round() / 1e9);
+        widths.next().filter(|&first| first > 0.0 && first < 0.5 && widths.all(|width| width == first))
+    }
+
     /// A plot of the rows, or why they have none of this kind.
     pub fn plot(&self, kind: SweepPlot) -> Result<Figure, Error> {
         if self.results.iter().any(|row| row.values.len() != self.params.len()) {

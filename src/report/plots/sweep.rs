@@ -23,7 +23,11 @@ struct Param<'a> {
 impl<'a> Param<'a> {
     fn new(table: &'a SweepTable, column: usize) -> Self {
         let mut values = distinct(table.results.iter().map(|row| &row.values[column]));
-        let number = |value: &'a String| Some((value.parse::<f64>().ok().filter(|x| x.is_finite())?, value));
+        let number = |value: &'a String| {
+            let (above, below) = value.split_once('/').unwrap_or((value, "1"));
+            let quotient = above.trim().parse::<f64>().ok()? / below.trim().parse::<f64>().ok()?;
+            quotient.is_finite().then_some((quotient, value))
+        };
         let numbers = values.iter().copied().map(number).collect::<Option<Vec<_>>>().map(|mut pairs| {
             pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
             values = pairs.iter().map(|pair| pair.1).collect();
@@ -178,6 +182,10 @@ fn heat_maps(x: &Param, y: &Param, others: &[Param], rows: &[&SweepRow]) -> Vec<
 
 /// A probability to the place that its interval reaches, and any other value to three digits.
 fn cell_text(result: &PropertyResult, value: f64) -> String {
+    // A test stops after a few traces when the answer is clear, and its estimate then means little.
+    if result.verdict.is_some() && result.upper - result.lower > 0.2 {
+        return format!("{:.1}–{:.1}", (10.0 * result.lower).floor() / 10.0, (10.0 * result.upper).ceil() / 10.0);
+    }
     if result.successes.is_some() && result.upper - result.lower >= 1e-4 {
         return to_place(value, exponent(result.upper - result.lower).min(-2), false);
     }

@@ -5,6 +5,7 @@ use super::flowing::{Shape, Value};
 use crate::diag::Span;
 use crate::exec::{Binary as Low, Class, Operand, Unary as LowUnary};
 use crate::ir::{Binary, Comparison, Expr, Kind, Type, Unary};
+use crate::semantics::curves::OVERFLOW;
 use crate::semantics::operation::{BAD_INT, Op};
 use crate::semantics::plan::NOISE;
 
@@ -25,7 +26,10 @@ impl Emitter<'_> {
             (Unary::Abs, _) => self.magnitude(value, span),
             (Unary::Floor | Unary::Ceil | Unary::Round, _) => Value::flat(self.round_to_int(operator, value, span)),
             (Unary::Sqrt, _) => self.power(value, Value::flat(0.5.into()), span),
-            (Unary::Exp, _) => self.function(Op::Exp, value, span),
+            (Unary::Exp, _) => {
+                self.forbid_huge(value, span);
+                self.function(Op::Exp, value, span)
+            }
             (Unary::Ln, _) => self.function(Op::Ln, value, span),
             (Unary::Sin, _) => self.function(Op::Sin, value, span),
             (Unary::Cos, _) => self.function(Op::Cos, value, span),
@@ -114,6 +118,31 @@ impl Emitter<'_> {
             let (noise, magnitude) = (self.mul(size, 2.0 * NOISE), self.abs(value.at));
             let lost = self.lt(magnitude, noise);
             self.forbid(lost, complaint, &[shown]);
+        }
+    }
+
+    /// Faults where `exp` of a flowing value has no series.
+    fn forbid_huge(&mut self, exponent: Value, span: Span) {
+        if exponent.shape != Shape::Flat {
+            let huge = self.lt(OVERFLOW, exponent.at);
+            let complaint = complaint(span, "exp({}) is too large to follow through time")
+                .hint("cap the exponent with `min`, or keep it in a divisor, as in `1 / (1 + exp(x))`");
+            self.forbid(huge, complaint, &[exponent.at]);
+        }
+    }
+
+    /// The value of a divisor. Its terms may be a huge `exp`, whose motion is lost in a quotient of next to nothing.
+    pub fn divisor(&mut self, expr: &Expr) -> Value {
+        match &expr.kind {
+            Kind::Unary(Unary::Exp, exponent) => {
+                let exponent = self.value(exponent);
+                self.function(Op::Exp, exponent, expr.span)
+            }
+            Kind::Binary(operator @ (Binary::Add | Binary::Subtract | Binary::Multiply), left, right) => {
+                let (left, right) = (self.divisor(left), self.divisor(right));
+                self.apply_binary(*operator, left, right, expr.span)
+            }
+            _ => self.value(expr),
         }
     }
 
@@ -240,6 +269,7 @@ impl Emitter<'_> {
             _ => {
                 let logarithm = self.function(Op::Ln, base, span);
                 let product = self.multiply(logarithm, exponent);
+                self.forbid_huge(product, span);
                 self.function_shape(Op::Exp, product, at)
             }
         };

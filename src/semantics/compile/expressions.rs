@@ -8,7 +8,7 @@ use super::flowing::{Shape, Value};
 use super::layout::line;
 use crate::diag::{Diagnostic, Span};
 use crate::exec::{Class, Operand};
-use crate::ir::{Counter, EntityId, Expr, Kind, Law, LocalId, Type, VarId};
+use crate::ir::{Binary, Counter, EntityId, Expr, Kind, Law, LocalId, Type, VarId};
 use crate::semantics::curves;
 use crate::semantics::operation::{BAD_INT, Op};
 use crate::semantics::plan::{LAG, channel, record, word};
@@ -89,7 +89,8 @@ impl Emitter<'_> {
                 return self.apply_unary(*operator, operand, span);
             }
             Kind::Binary(operator, left, right) => {
-                let (left, right) = (self.value(left), self.value(right));
+                let left = self.value(left);
+                let right = if *operator == Binary::Divide { self.divisor(right) } else { self.value(right) };
                 return self.apply_binary(*operator, left, right, span);
             }
             Kind::Compare(comparison, left, right) => self.comparison(*comparison, left, right, span),

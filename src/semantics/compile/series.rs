@@ -13,7 +13,7 @@ impl Emitter<'_> {
         let (series, time) = (&self.cx.model.series[id], self.value(time));
         let (size, share) = (self.size_of(time), if time.size.is_some() { NOISE } else { TIE });
         let noise = self.mul(size, share);
-        let (first, last) = series.extent();
+        let (first, last) = series.extent;
         let message =
             format!("`{}` is read at {{}}, and its data reach from {} to {}", series.name, Number(first), Number(last));
         let row @ [value, slope, start, end] = [(); 4].map(|()| self.register(Class::Real));

@@ -58,7 +58,7 @@ pub struct Expansion {
 pub const FIRST_STEP: f64 = 1e-12;
 
 /// The series of `exp` of more than this would overflow.
-const OVERFLOW: f64 = 460.0;
+pub const OVERFLOW: f64 = 460.0;
 
 /// The shortest step that moves time on.
 fn least_step(now: f64) -> f64 {

@@ -20,7 +20,7 @@ pub enum Step {
     Power(Node, f64),
     /// A function with no series at this point.
     Singular(Node),
-    /// An `exp` that is too large for a series, and is held still.
+    /// An `exp` in a divisor that is too large for a series, and is held still.
     Huge(Node),
 }
 

@@ -78,6 +78,10 @@ impl Chooser {
             Op::UniformInt => (a as i64 <= b as i64).then(|| self.generator.random_range(a as i64..=b as i64)),
             Op::Poisson if x == 0.0 => Some(0),
             Op::Poisson if x <= 1e18 => self.sample(Poisson::new(x)).map(|count: f64| count as i64),
+            // Coin by coin, the count rises with the chance, which keeps a paired comparison paired.
+            Op::Binomial if a <= 32 && (0.0..=1.0).contains(&y) => {
+                Some((0..a).filter(|_| self.generator.random::<f64>() < y).count() as i64)
+            }
             Op::Binomial if (0..=1 << 53).contains(&a) => self.sample(Binomial::new(a, y)).map(|count| count as i64),
             _ => None,
         }
