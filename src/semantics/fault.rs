@@ -84,6 +84,7 @@ pub enum Halt {
     Entities,
     Messages,
     Steps,
+    Growth,
     Memory,
     Cancelled,
 }
@@ -105,6 +106,11 @@ impl Halt {
             Halt::Steps => (
                 format!("the trace takes more than {} steps", limits.steps),
                 "a loop or a delay may be out of scale",
+                "--max-steps",
+            ),
+            Halt::Growth => (
+                format!("the population keeps growing, and the trace would take more than {} steps", limits.steps),
+                "entities may be spawned faster than they die",
                 "--max-steps",
             ),
             Halt::Memory => (

@@ -2,6 +2,7 @@
 
 mod agenda;
 mod chooser;
+mod growth;
 mod journal;
 mod lists;
 mod population;
@@ -26,6 +27,7 @@ use super::operation::{BAD_INT, Op};
 use super::plan::{Plan, record, word};
 use crate::exec::{Host, Memory};
 use chooser::Chooser;
+use growth::Growth;
 use population::Population;
 use post::Post;
 use schedule::{Schedule, State};
@@ -87,6 +89,7 @@ pub struct Runtime {
     events: u64,
     /// The work done before the fuel was last refilled.
     steps: u64,
+    growth: Growth,
     /// The memory that an observer holds for this trace.
     observer_bytes: usize,
     /// The size of the memory, in words, at which to look at the limits again.
@@ -110,6 +113,7 @@ impl Runtime {
             journal: Vec::new(),
             events: 0,
             steps: 0,
+            growth: Growth::default(),
             observer_bytes: 0,
             next_look: 0,
             halt: None,
@@ -132,6 +136,7 @@ impl Runtime {
         self.stack.clear();
         self.news.clear();
         self.journal.clear();
+        self.growth = Growth::default();
         (self.events, self.steps, self.observer_bytes, self.next_look, self.halt) = (0, 0, 0, 1 << 16, None);
     }
 
@@ -170,8 +175,11 @@ impl Runtime {
     fn refuel(&mut self, memory: &mut Memory) -> Result<(), Halt> {
         self.steps += (TANK - memory[word::FUEL] as i64) as u64;
         memory[word::FUEL] = TANK as u64;
-        if self.steps > self.environment.limits.steps {
+        let (now, horizon, limit) = (memory.real(word::NOW), memory.real(word::HORIZON), self.environment.limits.steps);
+        if self.steps > limit {
             return Err(Halt::Steps);
+        } else if self.growth.runs_away(now, self.steps, self.population.alive, horizon, limit) {
+            return Err(Halt::Growth);
         }
         self.check_memory(memory.len())
     }
