@@ -111,8 +111,8 @@ impl Prepared {
     }
 }
 
-fn rows(values: &[String], results: &[PropertyResult]) -> Vec<SweepRow> {
-    results.iter().map(|result| SweepRow { values: values.to_vec(), result: result.clone() }).collect()
+fn rows(results: &[PropertyResult]) -> Vec<SweepRow> {
+    results.iter().map(|result| SweepRow { values: Vec::new(), result: result.clone() }).collect()
 }
 
 pub fn check(arguments: Check) -> Result<u8, Failure> {
@@ -121,7 +121,7 @@ pub fn check(arguments: Check) -> Result<u8, Failure> {
     study.check_outputs(&[], None, &[])?;
     let model = study.project.compile()?;
     let report = watched(|watch| model.check_with(&study.options, watch))?;
-    let failing_trace = &|| study.replay(&study.project, report.seed, report.events, &[], &rows(&[], &report.results));
+    let failing_trace = &|| study.replay(&study.project, report.seed, report.events, &[], &rows(&report.results));
     study.hand_over(
         &report,
         &Handover { seed: report.seed, stopped: &report.stopped, figure: &|| Ok(report.plot()), failing_trace },

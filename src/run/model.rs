@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::Error;
+use super::{Error, StopReason, Stopped};
 use crate::diag::Sources;
 use crate::ir::{self, Goal, Heading, Summary};
-use crate::semantics::{Compiled, Fault};
+use crate::semantics::{Compiled, Fault, Stop};
 use crate::sim::Task;
 use crate::stats::{Question, Statistic};
 
@@ -63,7 +63,18 @@ impl Model {
         self.properties.iter().map(|property| property.name.as_str())
     }
 
-    pub(super) fn describe(&self, fault: &Fault, seed: u64, trace: u64) -> Error {
+    /// What stopped a trace: a fault as an error, or a limit. A cancellation is the caller's to explain.
+    pub(super) fn ending(&self, stop: &Stop, seed: u64, trace: u64) -> Result<Option<Stopped>, Error> {
+        match stop {
+            Stop::Fault(fault) => Err(self.describe(fault, seed, trace)),
+            Stop::Limit(fault) => {
+                Ok(Some(Stopped { reason: StopReason::TraceLimit, message: self.describe(fault, seed, trace).message }))
+            }
+            Stop::Cancelled => Ok(None),
+        }
+    }
+
+    fn describe(&self, fault: &Fault, seed: u64, trace: u64) -> Error {
         Error::fault(&self.sources, fault, seed, trace, &self.setting)
     }
 }

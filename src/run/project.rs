@@ -146,6 +146,11 @@ impl Project {
         self.build(Variant::default())
     }
 
+    /// The model at one of many settings of `params`. The machine code of an `earlier` one may serve again.
+    pub(super) fn build_point(&self, params: &[(String, String)], earlier: Option<&Model>) -> Result<Model, Error> {
+        self.build(Variant { params, varied: true, reuse: earlier, ..Variant::default() })
+    }
+
     pub(super) fn build(&self, variant: Variant) -> Result<Model, Error> {
         let Input { properties, formulas, backend, .. } = &self.input;
         let inherited =

@@ -9,11 +9,11 @@ use super::model::{Ask, Property};
 use super::project::Variant;
 use super::watch::{Session, Watch};
 use super::workers::{self, Overseer, TICK};
-use super::{Column, Error, Finding, LogEntry, Model, Options, Progress, Project, StopReason, Stopped, Trace};
+use super::{Column, Error, Finding, LogEntry, Model, Options, Progress, Project, Trace};
 use crate::diag::Number;
 use crate::ir::Heading;
 use crate::monitor::Recorder;
-use crate::semantics::{Entry, Stop};
+use crate::semantics::Entry;
 use crate::sim::{self, Outcome, Sampler, Task};
 
 /// What to keep of a trace. [`Options::seed`] and [`Options::trace`] say which trace it is.
@@ -118,13 +118,9 @@ impl Project {
             .iter()
             .rev()
             .find_map(|outcome| if let Outcome::Stopped(stop) = outcome { Some(&**stop) } else { None });
-        let error = stop.and_then(|stop| match stop {
-            Stop::Fault(fault) => Some(model.describe(fault, seed, trace)),
-            Stop::Limit(fault) => Some(Error::stopped(&Stopped {
-                reason: StopReason::TraceLimit,
-                message: model.describe(fault, seed, trace).message,
-            })),
-            Stop::Cancelled => session.stopped.as_ref().map(Error::stopped),
+        let error = stop.and_then(|stop| match model.ending(stop, seed, trace) {
+            Ok(limit) => limit.as_ref().or(session.stopped.as_ref()).map(Error::stopped),
+            Err(fault) => Some(fault),
         });
         let entry = |Entry { time, entity, kind, detail, quote }| LogEntry {
             entity: entity.unwrap_or_default().replace('`', ""),

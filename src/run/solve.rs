@@ -6,13 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::grid::{decimal, ends, number};
 use super::model::Ask;
-use super::project::Variant;
 use super::tally::Tally;
 use super::watch::{Session, Watch};
 use super::workers::Job;
 use super::{Bracket, Error, Model, Options, Progress, Project, PropertyResult, Solution, SweepRow};
 use crate::diag::Number;
-use crate::stats::{Method, Precision, Question, Verdict};
+use crate::stats::{Counts, Method, Precision, Question, Verdict};
 
 /// The range is first tested at the ends of this many equal parts, which may show that the effect is not monotone.
 const PARTS: u32 = 8;
@@ -46,10 +45,11 @@ impl FromStr for Search {
     }
 }
 
-/// The share of successes in some tests together, and their number of traces.
-fn pooled(tests: &[Test]) -> (f64, f64) {
-    let traces = tests.iter().map(|test| test.result.samples).sum::<u64>() as f64;
-    (tests.iter().filter_map(|test| test.result.successes).sum::<u64>() as f64 / traces, traces)
+fn pooled(tests: &[Test]) -> Counts {
+    Counts {
+        samples: tests.iter().map(|test| test.result.samples).sum(),
+        successes: tests.iter().filter_map(|test| test.result.successes).sum(),
+    }
 }
 
 struct Test {
@@ -84,12 +84,7 @@ impl Solver<'_> {
         }
         let params = [(self.name.to_owned(), decimal(value, value))];
         self.session.stage = format!("test {}: {}={}", self.tests.len() + 1, self.name, params[0].1);
-        self.model = self.project.build(Variant {
-            params: &params,
-            varied: true,
-            reuse: Some(&self.model),
-            ..Variant::default()
-        })?;
+        self.model = self.project.build_point(&params, Some(&self.model))?;
         if requirement(&self.model)?.0 != self.threshold {
             return Err(Error::advice(
                 format_args!("the requirement's bound depends on `{}`", self.name),
@@ -132,7 +127,7 @@ impl Solver<'_> {
             return Err(self.not_monotone(format_args!(
                 "{:.4} at {at} and {:.4} from {from} to {to}",
                 test.result.estimate.unwrap_or(f64::NAN),
-                pooled(run).0
+                pooled(run).proportion()
             )));
         }
         let (last_low, first_high) = (
@@ -147,14 +142,14 @@ impl Solver<'_> {
         let count = self.tests.len();
         let mut runs = (0..count).flat_map(|start| (start + 2..=count).map(move |end| start..end));
         runs.find_map(|run| {
-            let (share, traces) = pooled(&self.tests[run.clone()]);
+            let counts = pooled(&self.tests[run.clone()]);
+            let share = counts.proportion();
             let contradicts = |&index: &usize| {
                 let result = &self.tests[index].result;
                 let bound =
                     if (index < run.start) == rising { result.lower.max(share) } else { result.upper.min(share) };
-                let term = |p: f64, q: f64| if p > 0.0 { p * (p / q).ln() } else { 0.0 };
                 // The likelihood ratio of the share over the bound, less the price of fitting the share.
-                traces * (term(share, bound) + term(1.0 - share, 1.0 - bound)) > ((traces + 1.0) * POOLED_ODDS).ln()
+                counts.divergence_from(bound) > ((counts.samples + 1) as f64 * POOLED_ODDS).ln()
             };
             let index = (0..run.start).chain(run.end..count).find(contradicts)?;
             Some((&self.tests[index], &self.tests[run]))
@@ -239,11 +234,7 @@ impl Project {
             ));
         }
         self.check_unset(name)?;
-        let model = self.build(Variant {
-            params: &[(name.to_owned(), decimal(from, from))],
-            varied: true,
-            ..Variant::default()
-        })?;
+        let model = self.build_point(&[(name.to_owned(), decimal(from, from))], None)?;
         let ((threshold, at_least), whole) =
             (requirement(&model)?, model.integer_params.iter().any(|param| param == name));
 
@@ -309,7 +300,7 @@ impl Project {
             formula: property.text.clone(),
             param: name.to_owned(),
             estimate: Number(lower.midpoint(upper)).rounded(),
-            samples: tests.iter().map(|test| test.result.samples).sum(),
+            samples: pooled(&tests).samples,
             tests: tests
                 .into_iter()
                 .map(|Test { value, result }| SweepRow { values: vec![decimal(value, value)], result })

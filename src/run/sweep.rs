@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::grid::MAX_POINTS;
-use super::project::Variant;
 use super::sweep_file::{Header, SweepFile, journal_path};
 use super::tally::Tally;
 use super::watch::{Session, Watch};
@@ -106,12 +105,7 @@ impl Sweeper<'_> {
         sample: impl FnOnce(&Job, Tally) -> Result<Tally, Error>,
     ) -> Result<Point, Error> {
         let params = self.grid.point(index);
-        let model = self.project.build(Variant {
-            params: &params,
-            varied: true,
-            reuse: last.as_ref(),
-            ..Variant::default()
-        })?;
+        let model = self.project.build_point(&params, last.as_ref())?;
         let (job, started) = (Job::new(last.insert(model), self.options, self.seed), Instant::now());
         let tally = sample(&job, Tally::new(&job)?)?;
         let (limit, values) = (tally.ending(&job)?, params.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
@@ -247,13 +241,13 @@ impl Project {
     pub fn sweep(&self, grid: &Grid, options: &Options, mut watch: impl Watch) -> Result<Sweep, Error> {
         let (mut session, size, mut last) = (Session::new(options, &mut watch)?, grid.size(self)?, None);
         // A mistake in the model or the options is found before any file is touched.
-        let first = last.insert(self.build(Variant { params: &grid.point(0), varied: true, ..Variant::default() })?);
+        let first = last.insert(self.build_point(&grid.point(0), None)?);
         Tally::new(&Job::new(first, options, 0))?;
         for (index, vary) in grid.vary.iter().enumerate().filter(|(_, vary)| vary.values.len() <= LONGEST_TYPED_LIST) {
             for value in &vary.values[1..] {
                 let mut params = grid.point(0);
                 params[index].1.clone_from(value);
-                self.build(Variant { params: &params, varied: true, reuse: last.as_ref(), ..Variant::default() })?;
+                self.build_point(&params, last.as_ref())?;
             }
         }
         let (params, mut seed) = (grid.vary.iter().map(|vary| vary.name.clone()).collect::<Vec<_>>(), options.seed());

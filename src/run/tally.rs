@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::model::{Ask, Property};
 use super::workers::Job;
-use super::{Difference, Error, Failure, Model, Progress, PropertyResult, StopReason, Stopped};
+use super::{Difference, Error, Failure, Model, Progress, PropertyResult, Stopped};
 use crate::diag::Number;
 use crate::semantics::Stop;
 use crate::sim::{Finding, Outcome};
@@ -128,14 +128,7 @@ impl Tally {
     pub fn ending(&self, job: &Job) -> Result<Option<Stopped>, Error> {
         let Some((stop, side)) = &self.stop else { return Ok(None) };
         let (model, seed) = job.sides[*side];
-        match &**stop {
-            Stop::Fault(fault) => Err(model.describe(fault, seed, self.next_trace())),
-            Stop::Limit(fault) => Ok(Some(Stopped {
-                reason: StopReason::TraceLimit,
-                message: model.describe(fault, seed, self.next_trace()).message,
-            })),
-            Stop::Cancelled => Ok(None),
-        }
+        model.ending(stop, seed, self.next_trace())
     }
 
     pub fn results(&self, model: &Model) -> Vec<PropertyResult> {

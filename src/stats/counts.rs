@@ -1,5 +1,7 @@
 //! Counts of traces, and rectangles of counts that a run may pass through.
 
+use super::beta::{Chance, divergence};
+
 /// How many traces were seen, and how many of them satisfied the formula.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
@@ -24,8 +26,14 @@ impl Counts {
     }
 
     /// The share of successes; 0 with no samples.
-    pub(super) fn proportion(self) -> f64 {
+    pub fn proportion(self) -> f64 {
         self.successes as f64 / self.samples.max(1) as f64
+    }
+
+    /// The log-likelihood ratio of the share of successes against `probability`.
+    pub fn divergence_from(self, probability: f64) -> f64 {
+        let (successes, failures) = self.outcomes();
+        divergence(successes, failures, Chance::new(probability))
     }
 
     /// The counts of the negated formula. What holds above for these holds below for those.
