@@ -63,8 +63,9 @@ pub fn read(
 }
 
 impl Parsed {
-    /// Makes a model, adding the texts of the selection to `sources`.
-    pub fn model(&self, selection: &Selection, sources: &mut Sources) -> Result<Model> {
+    /// Makes the scenario's model, and then any further ones that some of its claims are judged on.
+    /// The texts of the selection are added to `sources`.
+    pub fn models(&self, selection: &Selection, sources: &mut Sources) -> Result<Vec<Model>> {
         let mut additions = odds::Additions { varied: selection.varied, ..Default::default() };
         for (name, value) in selection.params {
             additions
@@ -94,6 +95,6 @@ impl Parsed {
                 .extract_if(..declared, |property| !selection.properties.contains(&property.name))
                 .for_each(drop);
         }
-        Ok(model)
+        Ok(vec![model])
     }
 }

@@ -19,8 +19,25 @@ pub struct Property {
 pub enum Goal {
     Probability(Question, Formula),
     Measure(Statistic, Measure),
+    /// A requirement on every behaviour.
+    Proof(Claim),
     /// Every atom's values along one trace.
     Table(Vec<Heading>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Logic {
+    Ltl,
+    /// Every `Until` and `Next` stands directly under [`Formula::Paths`]. It must hold in every first state.
+    Ctl,
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub logic: Logic,
+    pub formula: Formula,
+    /// For each implication: where its premise stands, and a formula of the same logic that says it never holds.
+    pub premises: Vec<(Span, Formula)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +95,7 @@ pub enum Formula {
     Atom(usize),
     Not(Box<Formula>),
     Or(Vec<Formula>),
-    /// `hold U[from, to] goal`; without `hold`, `F[from, to] goal`.
+    /// `hold U[from, to] goal`; without `hold`, `F[from, to] goal`. Only in a [`Claim`] can `to` be infinite.
     Until {
         hold: Option<Box<Formula>>,
         from: f64,
@@ -86,7 +103,13 @@ pub enum Formula {
         goal: Box<Formula>,
     },
     Next(Box<Formula>),
+    /// In a [`Claim`], this stands only for a type that is spawned. Other quantifiers are written out.
     Exists(EntityId, Box<Formula>),
+    /// CTL's `A` or `E`, over an `Until` or a `Next`.
+    Paths {
+        all: bool,
+        path: Box<Formula>,
+    },
 }
 
 impl Formula {
@@ -95,6 +118,38 @@ impl Formula {
             Formula::Not(inner) => *inner,
             other => Formula::Not(Box::new(other)),
         }
+    }
+
+    /// `F self`, without a bound.
+    pub fn eventually(self) -> Formula {
+        Formula::Until { hold: None, from: 0.0, to: f64::INFINITY, goal: Box::new(self) }
+    }
+
+    pub fn children(&self) -> Vec<&Formula> {
+        match self {
+            Formula::Atom(_) => vec![],
+            Formula::Not(only) | Formula::Next(only) | Formula::Exists(_, only) | Formula::Paths { path: only, .. } => {
+                vec![only]
+            }
+            Formula::Or(parts) => parts.iter().collect(),
+            Formula::Until { hold, goal, .. } => hold.as_deref().into_iter().chain([&**goal]).collect(),
+        }
+    }
+
+    /// This formula and all those inside it.
+    pub fn parts(&self) -> Vec<&Formula> {
+        let (mut parts, mut next) = (vec![self], 0);
+        while let Some(part) = parts.get(next) {
+            parts.extend(part.children());
+            next += 1;
+        }
+        parts
+    }
+
+    /// The ends of its time bounds, other than 0 and infinity.
+    pub fn bounds(&self) -> impl Iterator<Item = f64> {
+        let ends = |part: &Formula| if let Formula::Until { from, to, .. } = part { [*from, *to] } else { [0.0; 2] };
+        self.parts().into_iter().flat_map(ends).filter(|end| *end > 0.0 && end.is_finite())
     }
 
     pub fn all(parts: Vec<Formula>) -> Formula {

@@ -26,6 +26,8 @@ pub const WORLD: EntityId = 0;
 pub struct Model {
     pub entities: Vec<Entity>,
     pub channels: Vec<Channel>,
+    /// The names of each enum's values.
+    pub enums: Vec<Vec<String>>,
     /// The entities that exist from time 0, in families of one type. The first is the world.
     pub families: Vec<Family>,
     /// Sets the global variables, makes the instances and runs `init`.
@@ -63,6 +65,8 @@ pub struct Entity {
 
 #[derive(Clone, Debug)]
 pub struct Var {
+    /// Each `[]` in it marks the place of one of an array's outer indices, as in `latches[].q`.
+    pub name: String,
     pub ty: Type,
 }
 
@@ -121,6 +125,26 @@ pub struct Channel {
     pub expires: Option<Expr>,
 }
 
+impl Var {
+    /// The name of the word at this offset, with its indices.
+    pub fn word_name(&self, mut offset: usize) -> String {
+        let (mut name, mut ty) = (self.name.clone(), &self.ty);
+        while let Type::Array(item, _) = ty {
+            let index = format!("[{}]", offset / item.words());
+            name = if name.contains("[]") { name.replacen("[]", &index, 1) } else { name + &index };
+            (offset, ty) = (offset % item.words(), item);
+        }
+        name
+    }
+}
+
+impl Family {
+    /// The name of the member at this offset from the first.
+    pub fn member_name(&self, offset: usize) -> String {
+        self.first_index.map_or_else(|| self.name.clone(), |first| format!("{}[{}]", self.name, first + offset as i64))
+    }
+}
+
 impl Cause {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         match self {
@@ -169,5 +193,11 @@ impl Model {
     pub fn code(&self) -> impl Iterator<Item = &Expr> {
         let options = self.channels.iter().flat_map(Channel::options);
         self.start.iter().chain(self.entities.iter().flat_map(Entity::code)).chain(options)
+    }
+
+    /// Whether entities of this type can be made besides its instances.
+    pub fn is_spawned(&self, id: EntityId) -> bool {
+        let spawns = |part: &Expr| matches!(part.kind, Kind::Spawn { entity, instance: None, .. } if entity == id);
+        self.code().any(|code| code.contains(spawns))
     }
 }

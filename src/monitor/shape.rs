@@ -74,6 +74,7 @@ impl Shape {
                 let hold = hold.as_ref().map(|hold| Box::new(self.node(hold, scope, false)));
                 Kind::Until { hold, from: *from, to: *to, goal: Box::new(self.node(goal, scope, false)) }
             }
+            Formula::Paths { .. } => unreachable!("one trace cannot judge CTL"),
             Formula::Next(inner) => {
                 self.has_next = true;
                 Kind::Next(Box::new(self.node(inner, scope, outer)))

@@ -92,6 +92,7 @@ impl Naive<'_> {
             return known;
         }
         let holds = match formula {
+            Formula::Paths { .. } => unreachable!("no CTL is generated"),
             Formula::Atom(atom) => truth(&trace[at], *atom, bound),
             Formula::Not(inner) => !self.holds(inner, at, bound),
             Formula::Or(parts) => parts.iter().any(|part| self.holds(part, at, bound)),

@@ -51,6 +51,7 @@ impl Model {
                 Goal::Measure(statistic, measure) => {
                     Ask::Measure(statistic, matches!(measure.summary, Summary::Each(_)))
                 }
+                Goal::Proof(_) => unreachable!("claims are not sampled"),
                 Goal::Table(headings) => Ask::Table(headings),
             },
         };

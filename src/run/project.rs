@@ -166,7 +166,7 @@ impl Project {
             reuse: variant.reuse.map(|model| &model.compiled),
         };
         let (sources, model) = on_deep_stack(self.sources.clone(), |sources| {
-            let model = self.parsed.model(&selection, sources)?;
+            let model = self.parsed.models(&selection, sources)?.remove(0);
             if model.properties.is_empty() {
                 return Err(Diagnostic::unplaced("there is no property to answer").hint(
                     "declare one, as in `property safe = P=? [ G[0, 10] level < 5 ]`, or give one with `--formula`",

@@ -9,9 +9,11 @@ mod journal;
 mod operation;
 pub mod plan;
 mod runtime;
+mod script;
 
 pub use compile::{Build, Compiled, compile, evaluate_constant};
 pub use curves::Curve;
 pub use fault::{Fault, Limits, Stop};
 pub use journal::{Entry, LogKind};
 pub use runtime::{Agenda, Environment, News, Supervisor, World};
+pub use script::{Firing, Script};

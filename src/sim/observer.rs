@@ -20,6 +20,7 @@ impl Task {
         match &property.goal {
             Goal::Probability(_, formula) => Task::Judge(Shape::new(formula)),
             Goal::Measure(_, measure) => Task::Measure(*measure),
+            Goal::Proof(_) => unreachable!("claims are not sampled"),
             Goal::Table(headings) => Task::Record { columns: headings.len(), until: 0.0 },
         }
     }

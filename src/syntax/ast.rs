@@ -134,6 +134,8 @@ pub struct Query {
 pub enum Question {
     /// With its bound, unless it is `P=?`.
     Probability(Option<(Operator, Expr)>),
+    /// `LTL`, or with `branching` `CTL`.
+    Proof { branching: bool },
     /// The mean, or else a quantile, of a measure such as `max` over these times.
     Measure { quantile: Option<Expr>, measure: Name, times: Vec<Expr> },
 }
@@ -188,6 +190,11 @@ pub enum Kind {
     },
     Temporal(Temporal, Option<Box<[Expr; 2]>>, Box<Expr>),
     Until(Box<Expr>, Option<Box<[Expr; 2]>>, Box<Expr>),
+    /// CTL's `A` or `E`.
+    Paths {
+        all: bool,
+        path: Box<Expr>,
+    },
 }
 
 #[derive(Debug)]
@@ -256,7 +263,7 @@ impl Expr {
     /// Whether a temporal operator stands here, or under nothing but connectives and quantifiers.
     pub fn is_temporal(&self) -> bool {
         match &self.kind {
-            Kind::Temporal(..) | Kind::Until(..) => true,
+            Kind::Temporal(..) | Kind::Until(..) | Kind::Paths { .. } => true,
             Kind::Not(body) | Kind::Quantifier { body, .. } => body.is_temporal(),
             Kind::Binary(Operator::Iff | Operator::Implies | Operator::Or | Operator::And, left, right) => {
                 left.is_temporal() || right.is_temporal()

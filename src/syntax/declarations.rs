@@ -198,12 +198,11 @@ impl Parser<'_> {
 
     pub fn query(&mut self) -> Result<Query> {
         let (start, word) = (self.span(), self.word());
-        let hint =
-            "a property is `P=? [ formula ]`, `P>=0.95 [ formula ]`, `E=? [ measure ]` or `Q(0.95)=? [ measure ]`";
-        if let "LTL" | "CTL" = word {
-            return Err(Diagnostic::at(start, format_args!("`{word}` properties are not supported yet")).hint(hint));
-        } else if !matches!(word, "P" | "E" | "Q") {
-            return Err(self.unexpected("`P`, `E` or `Q`", hint));
+        let hint = "a property is `P=? [ formula ]`, `P>=0.95 [ formula ]`, `E=? [ measure ]`, \
+            `Q(0.95)=? [ measure ]`, `LTL [ formula ]` or `CTL [ formula ]`";
+        let proof = matches!(word, "LTL" | "CTL");
+        if !proof && !matches!(word, "P" | "E" | "Q") {
+            return Err(self.unexpected("`P`, `E`, `Q`, `LTL` or `CTL`", hint));
         }
         self.bump();
         let mut quantile = None;
@@ -214,15 +213,19 @@ impl Parser<'_> {
         }
         let requirement = match (word == "P").then(|| self.comparison_operator()).flatten() {
             Some(operator) => Some((operator, self.threshold()?)),
-            None if self.eat(Token::Assign) && self.eat(Token::Question) => None,
+            None if proof || (self.eat(Token::Assign) && self.eat(Token::Question)) => None,
             None => return Err(self.unexpected(if word == "P" { "`=?`, `>=` or `<=`" } else { "`=?`" }, hint)),
         };
         self.skip_newlines();
         self.expect(Token::OpenBracket, "`[`", hint)?;
-        let question = if word == "P" { Question::Probability(requirement) } else { self.measure(quantile)? };
-        self.in_formula = word == "P";
+        let question = match word {
+            "P" => Question::Probability(requirement),
+            _ if proof => Question::Proof { branching: word == "CTL" },
+            _ => self.measure(quantile)?,
+        };
+        (self.in_formula, self.in_proof) = (proof || word == "P", proof);
         let body = self.expression()?;
-        self.in_formula = false;
+        (self.in_formula, self.in_proof) = (false, false);
         self.expect(Token::CloseBracket, "`]`", "temporal operators are `G[a, b]`, `F[a, b]`, `U[a, b]` and `X`")?;
         Ok(Query { question, body, span: self.since(start) })
     }

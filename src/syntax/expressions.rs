@@ -121,7 +121,19 @@ impl Parser<'_> {
         } else if self.eat(Token::Not) {
             Kind::Not(Box::new(self.operand(Level::Not)?))
         } else if let Some(operator) = self.temporal_operator() {
-            return self.temporal(operator);
+            let (word, path) = (self.word(), self.temporal(operator)?);
+            if word.len() == 1 {
+                return Ok(path);
+            }
+            Kind::Paths { all: word.starts_with('A'), path: Box::new(path) }
+        } else if self.in_proof && matches!(self.word(), "A" | "E") && self.bracket_has_temporal(1) {
+            let all = self.word() == "A";
+            self.bump();
+            let close = if self.peek() == Token::OpenParen { Token::CloseParen } else { Token::CloseBracket };
+            self.bump();
+            let path = self.boxed()?;
+            self.expect(close, "a closing bracket", "write `A(f U g)` or `E(f U g)`")?;
+            Kind::Paths { all, path }
         } else if matches!(self.word(), "forall" | "exists")
             && self.peek_at(1) == Token::Word
             && self.word_at(2) == "in"
@@ -139,7 +151,8 @@ impl Parser<'_> {
     }
 
     fn temporal_operator(&self) -> Option<Temporal> {
-        let operator = match self.word() {
+        let word = self.word();
+        let operator = match word.strip_prefix(['A', 'E']).filter(|_| self.in_proof).unwrap_or(word) {
             "G" => Temporal::Always,
             "F" => Temporal::Eventually,
             "X" => Temporal::Next,

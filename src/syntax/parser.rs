@@ -14,11 +14,13 @@ pub struct Parser<'a> {
     pub depth: usize,
     /// `G`, `F`, `X` and `U` are operators only inside a property.
     pub in_formula: bool,
+    /// `AG`, `E` and their like are operators only inside `LTL` and `CTL`.
+    pub in_proof: bool,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, file: u32) -> Result<Self> {
-        Ok(Self { text, tokens: tokenize(text, file)?, next: 0, depth: 0, in_formula: false })
+        Ok(Self { text, tokens: tokenize(text, file)?, next: 0, depth: 0, in_formula: false, in_proof: false })
     }
 
     fn ahead(&self, distance: usize) -> (Token, Span) {
@@ -192,12 +194,21 @@ impl<'a> Parser<'a> {
 
     /// Whether the `[` at this distance holds a comma of its own, as a time bound does and an index does not.
     pub fn bracket_has_comma(&self, distance: usize) -> bool {
+        self.bracket_has(distance, |token, _, depth| token == Token::Comma && depth == 1)
+    }
+
+    /// Whether a bracket opens at this distance and holds a temporal operator, as no call or index does.
+    pub fn bracket_has_temporal(&self, distance: usize) -> bool {
+        self.bracket_has(distance, |_, text, depth| depth > 0 && matches!(text, "U" | "G" | "F" | "X"))
+    }
+
+    fn bracket_has(&self, distance: usize, test: impl Fn(Token, &str, i32) -> bool) -> bool {
         let mut depth = 0;
-        for &(token, _) in &self.tokens[self.next + distance..] {
+        for &(token, span) in &self.tokens[self.next + distance..] {
             match token {
                 Token::OpenBracket | Token::OpenParen | Token::OpenBrace => depth += 1,
                 Token::CloseBracket | Token::CloseParen | Token::CloseBrace => depth -= 1,
-                Token::Comma if depth == 1 => return true,
+                _ if test(token, self.text(span), depth) => return true,
                 _ => {}
             }
             if depth == 0 {

@@ -102,9 +102,8 @@ impl<'a> Elaborator<'a> {
     /// The number of entities of each type that is spawned or dies.
     fn populations(&mut self, model: &Model) -> Vec<Candidate> {
         let changes = |&id: &EntityId| {
-            model.code().any(|code| {
-                code.contains(|part| matches!(part.kind, Kind::Spawn { entity, instance: None, .. } if entity == id))
-            }) || model.entities[id].code().any(|code| code.contains(|part| matches!(part.kind, Kind::Die)))
+            model.is_spawned(id)
+                || model.entities[id].code().any(|code| code.contains(|part| matches!(part.kind, Kind::Die)))
         };
         let population = |id: EntityId| {
             let iteration = Iteration { item: self.new_local(), source: Source::Entities(id), filter: None };

@@ -17,7 +17,8 @@ impl<'a> Elaborator<'a> {
         self.check_flows(id)?;
         self.within(Scope { actor: Some(id), ..self.scope_of(id, this.clone()) }, |e| {
             for (var, declared) in vars.into_iter().enumerate() {
-                entity.vars.push(ir::Var { ty: e.var_type(id, var)? });
+                let (Var::Parameter(ast::Parameter { name, .. }) | Var::Variable(ast::Binding { name, .. })) = declared;
+                entity.vars.push(ir::Var { name: name.text.clone(), ty: e.var_type(id, var)? });
                 if let Var::Variable(binding) = declared {
                     entity.initialise.push(e.initialiser(id, var, binding)?);
                 }

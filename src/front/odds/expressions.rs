@@ -83,7 +83,7 @@ impl<'a> Elaborator<'a> {
                     span,
                 ))
             }),
-            ast::Kind::Temporal(..) | ast::Kind::Until(..) => {
+            ast::Kind::Temporal(..) | ast::Kind::Until(..) | ast::Kind::Paths { .. } => {
                 Err(Diagnostic::at(span, "a temporal formula cannot stand inside an expression")
                     .hint("join temporal formulas with `!`, `&&`, `||`, `->`, `<->`, `forall` and `exists`"))
             }

@@ -7,6 +7,7 @@ mod columns;
 mod declarations;
 mod entities;
 mod expressions;
+mod formulas;
 mod names;
 mod properties;
 mod start;
@@ -137,7 +138,8 @@ pub fn elaborate(declarations: &[ast::Declaration], additions: &Additions) -> Re
             .hint("the model's own triggers decide whether it holds"));
     }
     for (name, query) in declared.into_iter().chain(formulas.iter().map(|(name, query)| (*name, query))) {
-        model.properties.push(elaborator.property(name, query)?);
+        let property = elaborator.property(name, query, &model)?;
+        model.properties.push(property);
     }
     model.properties.extend(columns.as_ref().map(|shown| elaborator.table(declarations, &model, shown)).transpose()?);
     let is_integer = |name: &&&str| {
@@ -145,6 +147,8 @@ pub fn elaborate(declarations: &[ast::Declaration], additions: &Additions) -> Re
             && elaborator.values[**name].ty.is_int()
     };
     model.integer_params = elaborator.globals.keys().filter(is_integer).map(|&name| name.to_owned()).collect();
+    let names = |(_, values): &(_, &[ast::Name])| values.iter().map(|value| value.text.clone()).collect();
+    model.enums = elaborator.enums.iter().map(names).collect();
     model.records = elaborator.records;
     Ok(model)
 }

@@ -123,13 +123,7 @@ impl Output {
 }
 
 fn has_next(formula: &Formula) -> bool {
-    match formula {
-        Formula::Atom(_) => false,
-        Formula::Next(_) => true,
-        Formula::Not(inner) | Formula::Exists(_, inner) => has_next(inner),
-        Formula::Or(parts) => parts.iter().any(has_next),
-        Formula::Until { hold, goal, .. } => hold.as_deref().is_some_and(has_next) || has_next(goal),
-    }
+    formula.parts().iter().any(|part| matches!(part, Formula::Next(_)))
 }
 
 impl<'a> Context<'a> {
