@@ -269,6 +269,10 @@ impl Expr {
         Self::new(Kind::Let(local, Box::new(value)), Type::Unit, span)
     }
 
+    pub fn assign(target: Expr, value: Expr, span: Span) -> Self {
+        Self::new(Kind::Assign(Box::new(target), Box::new(value)), Type::Unit, span)
+    }
+
     pub fn either(condition: Expr, then: Expr, otherwise: Expr, span: Span) -> Self {
         let ty = then.ty.clone();
         Self::new(Kind::If(Box::new(condition), Box::new(then), Box::new(otherwise)), ty, span)

@@ -17,6 +17,7 @@ pub enum Declaration {
     Series(Name, Call),
     Channel(Channel),
     Entity(Entity),
+    Block(Block),
     Instance(Instance),
     Init(Expr),
     Property(Name, Query),
@@ -84,6 +85,15 @@ pub struct Entity {
     pub name: Name,
     pub parameters: Vec<Parameter>,
     pub members: Vec<Member>,
+}
+
+/// A function block.
+#[derive(Debug)]
+pub struct Block {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub vars: Vec<Binding>,
+    pub body: Expr,
 }
 
 #[derive(Debug)]
@@ -160,6 +170,8 @@ pub enum Kind {
     Index(Box<Expr>, Box<Expr>),
     Derivative(Box<Expr>),
     Call(Option<Box<Expr>>, Box<Call>),
+    /// Runs an item of an array of blocks.
+    Run(Box<Expr>, Box<Call>),
     Aggregate(Name, Box<Expr>, Box<Iteration>),
     Array(Vec<Expr>),
     Repeat(Box<Expr>, Box<Expr>),
@@ -174,6 +186,7 @@ pub enum Kind {
     Break,
     Goto(Name),
     Die,
+    Reset(Box<Expr>),
     Record(Box<Call>),
     Send(Box<Call>, Address),
     Receive(Box<Pattern>, Box<Expr>, Option<Box<Expr>>),

@@ -1,15 +1,15 @@
 //! Declarations, entities and properties.
 
 use super::ast::{
-    Binding, Cause, Channel, Declaration, Entity, Expr, Flow, Function, Instance, Kind, Member, Name, Parameter, Query,
-    Question, Source, Trigger, Type,
+    Binding, Block, Cause, Channel, Declaration, Entity, Expr, Flow, Function, Instance, Kind, Member, Name, Parameter,
+    Query, Question, Source, Trigger, Type,
 };
 use super::parser::Parser;
 use super::token::Token;
 use crate::diag::{Diagnostic, Result, nearest};
 
-const TOP_LEVEL: [&str; 10] =
-    ["param", "const", "enum", "series", "channel", "entity", "instance", "init", "property", "import"];
+const TOP_LEVEL: [&str; 11] =
+    ["param", "const", "enum", "series", "channel", "entity", "block", "instance", "init", "property", "import"];
 const MEMBERS: [&str; 11] = ["var", "signal", "fn", "flow", "after", "every", "rate", "when", "on", "mode", "enter"];
 
 impl Parser<'_> {
@@ -41,6 +41,7 @@ impl Parser<'_> {
                 parameters: self.optional_list(Self::parameter)?,
                 members: self.members()?,
             }),
+            "block" => Declaration::Block(self.function_block()?),
             "instance" => Declaration::Instance(self.instance()?),
             "init" => Declaration::Init(self.block()?),
             "property" => {
@@ -55,7 +56,6 @@ impl Parser<'_> {
     fn unknown_start(&self, wanted: &str, known: &[&str]) -> Box<Diagnostic> {
         let word = self.word();
         let hint = match nearest(word, known.iter().copied()) {
-            _ if word == "block" => format!("`{word}` is not supported yet"),
             _ if TOP_LEVEL.contains(&word) => format!("`{word}` belongs at the top level; a `}}` may be missing above"),
             _ if self.peek() == Token::Slash => "a comment starts with `//`".to_owned(),
             Some(near) => format!("did you mean `{near}`?"),
@@ -141,6 +141,25 @@ impl Parser<'_> {
             result: self.eat(Token::Arrow).then(|| self.ty()).transpose()?,
             body: self.block()?,
         })
+    }
+
+    fn function_block(&mut self) -> Result<Block> {
+        let (name, parameters) = (self.name()?, self.optional_list(Self::parameter)?);
+        let (start, mut vars, mut statements) = (self.span(), Vec::new(), Vec::new());
+        if self.peek() == Token::Arrow {
+            return Err(self.unexpected("`{`", "a block has no result; keep it in a `var`, and read that as `m.q`"));
+        }
+        self.open_brace()?;
+        self.in_block = true;
+        self.sequence(Token::CloseBrace, |parser| {
+            match parser.peek_at(1) == Token::Word && parser.eat_word("var") {
+                true => vars.push(parser.binding()?),
+                false => statements.push(parser.statement()?),
+            }
+            Ok(())
+        })?;
+        self.in_block = false;
+        Ok(Block { name, parameters, vars, body: self.node(start, Kind::Block(statements)) })
     }
 
     fn flows(&mut self) -> Result<Vec<Flow>> {

@@ -1,6 +1,6 @@
 //! A Pratt parser for expressions and formulas.
 
-use super::ast::{Argument, Call, Expr, Iteration, Kind, Operator, Range, Source, Temporal};
+use super::ast::{Argument, Call, Expr, Iteration, Kind, Name, Operator, Range, Source, Temporal};
 use super::parser::Parser;
 use super::token::Token;
 use crate::diag::{Diagnostic, Result, Span};
@@ -215,6 +215,9 @@ impl Parser<'_> {
                 let index = self.boxed()?;
                 self.expect(Token::CloseBracket, "`]`", "an index is one expression; write `a[i][j]` for two")?;
                 Kind::Index(Box::new(value), index)
+            } else if self.peek() == Token::OpenParen && matches!(value.kind, Kind::Index(..)) {
+                let name = Name { text: self.text(value.span).to_owned(), span: value.span };
+                Kind::Run(Box::new(value), Box::new(self.arguments_of(name)?))
             } else if self.eat(Token::Prime) {
                 Kind::Derivative(Box::new(value))
             } else {
@@ -308,6 +311,10 @@ impl Parser<'_> {
     /// A name and its arguments, whose parentheses may be left out when there is none.
     pub fn call(&mut self) -> Result<Call> {
         let name = self.name()?;
+        self.arguments_of(name)
+    }
+
+    fn arguments_of(&mut self, name: Name) -> Result<Call> {
         let arguments = self.optional_list(Self::argument)?;
         Ok(Call { span: self.since(name.span), name, arguments })
     }

@@ -16,11 +16,14 @@ pub struct Parser<'a> {
     pub in_formula: bool,
     /// `AG`, `E` and their like are operators only inside `LTL` and `CTL`.
     pub in_proof: bool,
+    /// In a function block, `var` is not another word for `let`.
+    pub in_block: bool,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, file: u32) -> Result<Self> {
-        Ok(Self { text, tokens: tokenize(text, file)?, next: 0, depth: 0, in_formula: false, in_proof: false })
+        let tokens = tokenize(text, file)?;
+        Ok(Self { text, tokens, next: 0, depth: 0, in_formula: false, in_proof: false, in_block: false })
     }
 
     fn ahead(&self, distance: usize) -> (Token, Span) {

@@ -5,7 +5,8 @@ use super::parser::Parser;
 use super::token::Token;
 use crate::diag::{Diagnostic, Result, nearest};
 
-const STATEMENTS: [&str; 9] = ["let", "for", "goto", "spawn", "send", "broadcast", "receive", "choose", "record"];
+const STATEMENTS: [&str; 10] =
+    ["let", "for", "goto", "spawn", "send", "broadcast", "receive", "choose", "record", "reset"];
 
 impl Parser<'_> {
     pub fn block(&mut self) -> Result<Expr> {
@@ -15,7 +16,7 @@ impl Parser<'_> {
         Ok(self.node(start, Kind::Block(statements)))
     }
 
-    fn statement(&mut self) -> Result<Expr> {
+    pub fn statement(&mut self) -> Result<Expr> {
         let start = self.span();
         let word = self.word();
         let before_name = self.peek_at(1) == Token::Word && self.word_at(1) != "is";
@@ -39,6 +40,11 @@ impl Parser<'_> {
     fn keyword_statement(&mut self) -> Result<Kind> {
         let word = self.name()?;
         Ok(match word.text.as_str() {
+            "var" if self.in_block => {
+                return Err(Diagnostic::at(word.span, "a block's `var` cannot stand inside a statement")
+                    .hint("move it out to keep its value from run to run, or use `let`"));
+            }
+            "reset" => Kind::Reset(self.boxed()?),
             "let" | "var" => Kind::Let(Box::new(self.binding()?)),
             "for" => Kind::For(Box::new(self.iteration()?), Box::new(self.block()?)),
             "record" => Kind::Record(Box::new(self.call()?)),
@@ -53,7 +59,9 @@ impl Parser<'_> {
                 let hint = match (text, nearest(text, STATEMENTS)) {
                     ("return", _) => "a function's last expression is its result".to_owned(),
                     ("while", _) => "loop with `for i in 0..n` and `break`".to_owned(),
-                    ("reset", _) => format!("`{text}` is not supported yet"),
+                    ("fn" | "const" | "param" | "signal" | "enum" | "block", _) => {
+                        format!("declare this `{text}` at the top level")
+                    }
                     ("flow" | "after" | "every" | "rate" | "when" | "on" | "mode", _) => {
                         format!("`{text}` belongs in an entity or a mode, outside any block")
                     }

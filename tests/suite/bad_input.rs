@@ -99,6 +99,11 @@ fn name_and_type_errors() {
 }
 
 #[test]
+fn misused_blocks() {
+    check_cases("blocks.cases", refusal);
+}
+
+#[test]
 fn faults_are_reported_and_replay() {
     check_cases("faults.cases", |input| {
         let error = fault(input.clone())?;

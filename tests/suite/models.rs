@@ -129,6 +129,7 @@ macro_rules! topics {
 }
 
 topics!(
+    blocks,
     channels,
     crossings,
     declarations,

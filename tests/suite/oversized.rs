@@ -22,6 +22,12 @@ fn deep(depth: usize) -> Vec<(&'static str, String)> {
         ("temporal operators", asks(nest("F[0, 1] ", "x == 1", "", depth))),
         ("else if", asks(nest("if x == 0 { false } else ", "{ true }", "", depth))),
         ("blocks", format!("init {{ {} }}\n{}", nest("if x > 0 { ", "x = 2", " }", depth), asks("x == 2".into()))),
+        (
+            "function blocks",
+            links(|i| format!("block B{} {{ var inner: B{i}; inner() }}\n", i + 1))
+                + &format!("block B0 {{ x = 2 }}\nvar b: B{depth}\ninit {{ b() }}\n")
+                + &asks("x == 2".into()),
+        ),
         ("arrays", format!("var a = {}\n{}", nest("[", "1", "]", depth), asks("count(a) == 1".into()))),
         (
             "signals",
@@ -62,6 +68,25 @@ fn signals_that_double_at_each_level_are_refused() {
     let levels: String = (0..60).map(|i| format!("signal s{} = s{i} * s{i}\n", i + 1)).collect();
     let input = Input::text(format!("var s0 = 1.0\n{levels}")).formula("P=? [ s60 == 1 ]");
     assert_contains(&input.compile().unwrap_err().message, "more than");
+}
+
+#[test]
+fn blocks_that_double_at_each_level_are_refused() {
+    for core in ["var q = false", ""] {
+        let levels: String = (0..60).map(|i| format!("block B{} {{ var a: B{i}; var b: B{i} }}\n", i + 1)).collect();
+        let input = Input::text(format!("block B0 {{ {core} }}\n{levels}")).formula("P=? [ true ]");
+        assert_contains(&input.compile().unwrap_err().message, "more than");
+    }
+}
+
+#[test]
+fn thousands_of_blocks_are_answered() {
+    let vars: String = (0..=3000).map(|i| format!("var m{i}: Latch\n")).collect();
+    let runs: String = (0..3000).map(|i| format!("m{}(m{i}.q, time > 5)\n", i + 1)).collect();
+    let latch = "block Latch(set: bool, clear: bool) { var q = false; q = !clear && (set || q) }";
+    let input = Input::text(format!("{latch}\n{vars}every 1 {{ m0(true, false)\n{runs} }}"));
+    let report = input.formula("P=? [ F[1, 1] m3000.q ]").compile().unwrap().check(&sampling(1)).unwrap();
+    assert_eq!(report.results[0].successes, Some(1));
 }
 
 #[test]

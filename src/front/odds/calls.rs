@@ -1,61 +1,17 @@
-//! Calls: the user's functions, built-in functions, draws and aggregates.
+//! Calls of the user's functions and blocks.
 
-use super::expressions::count;
-use super::types::widened;
-use super::{Elaborator, Global, Scope, after, passive};
-use crate::diag::{Diagnostic, Result, Span, nearest};
-use crate::ir::{Binary, Comparison, Counter, EntityId, Expr, Fold, Iteration, Kind, Law, Source, Type, Unary, WORLD};
-use crate::syntax::ast::{self, Call, Name, Operator};
+use super::{Elaborator, Found, Member, Scope, passive};
+use crate::diag::{Diagnostic, Result, Span};
+use crate::ir::{EntityId, Expr, WORLD};
+use crate::syntax::ast::{self, Call};
 
-const AGGREGATES: [&str; 5] = ["sum", "min", "max", "mean", "count"];
-
-#[derive(Clone, Copy)]
-enum Builtin {
-    Real(Unary),
-    Rounding(Unary),
-    Abs,
-    Div,
-    Clamp,
-    Alive,
-    Counter(Counter),
-    Draw(Law, &'static [Type], &'static Type),
+/// What a call turns out to be.
+enum Callee {
+    /// The call of a function, written out.
+    Called(Expr),
+    /// Something to run, if it is a block.
+    Named(Found),
 }
-
-const REALS: &[Type] = &[Type::Real, Type::Real, Type::Real];
-
-/// Each with the names of its parameters.
-const BUILTINS: &[(&str, &[&str], Builtin)] = &[
-    ("sqrt", &["x"], Builtin::Real(Unary::Sqrt)),
-    ("exp", &["x"], Builtin::Real(Unary::Exp)),
-    ("ln", &["x"], Builtin::Real(Unary::Ln)),
-    ("sin", &["x"], Builtin::Real(Unary::Sin)),
-    ("cos", &["x"], Builtin::Real(Unary::Cos)),
-    ("tan", &["x"], Builtin::Real(Unary::Tan)),
-    ("floor", &["x"], Builtin::Rounding(Unary::Floor)),
-    ("ceil", &["x"], Builtin::Rounding(Unary::Ceil)),
-    ("round", &["x"], Builtin::Rounding(Unary::Round)),
-    ("abs", &["x"], Builtin::Abs),
-    ("div", &["a", "b"], Builtin::Div),
-    ("clamp", &["x", "low", "high"], Builtin::Clamp),
-    ("alive", &["entity"], Builtin::Alive),
-    ("sent", &["channel"], Builtin::Counter(Counter::Sent)),
-    ("lost", &["channel"], Builtin::Counter(Counter::Lost)),
-    ("expired", &["channel"], Builtin::Counter(Counter::Expired)),
-    ("waiting", &["channel"], Builtin::Counter(Counter::Waiting)),
-    ("bernoulli", &["p"], Builtin::Draw(Law::Bernoulli, REALS, &Type::Bool)),
-    ("uniform", &["a", "b"], Builtin::Draw(Law::Uniform, REALS, &Type::Real)),
-    ("uniform_int", &["a", "b"], Builtin::Draw(Law::UniformInt, &[Type::Int, Type::Int], &Type::Int)),
-    ("normal", &["mean", "sd"], Builtin::Draw(Law::Normal, REALS, &Type::Real)),
-    ("exponential", &["rate"], Builtin::Draw(Law::ExponentialRate, REALS, &Type::Real)),
-    ("exponential", &["mean"], Builtin::Draw(Law::ExponentialMean, REALS, &Type::Real)),
-    ("lognormal", &["mu", "sigma"], Builtin::Draw(Law::Lognormal, REALS, &Type::Real)),
-    ("gamma", &["shape", "scale"], Builtin::Draw(Law::Gamma, REALS, &Type::Real)),
-    ("weibull", &["shape", "scale"], Builtin::Draw(Law::Weibull, REALS, &Type::Real)),
-    ("beta", &["a", "b"], Builtin::Draw(Law::Beta, REALS, &Type::Real)),
-    ("triangular", &["low", "mode", "high"], Builtin::Draw(Law::Triangular, REALS, &Type::Real)),
-    ("poisson", &["mean"], Builtin::Draw(Law::Poisson, REALS, &Type::Int)),
-    ("binomial", &["n", "p"], Builtin::Draw(Law::Binomial, &[Type::Int, Type::Real], &Type::Int)),
-];
 
 /// A call's arguments in the order of the parameters. An argument may name its parameter.
 pub fn arguments<'a>(call: &'a Call, parameters: &[&str]) -> Result<Vec<&'a ast::Expr>> {
@@ -97,66 +53,86 @@ impl<'a> Elaborator<'a> {
         arguments(call, &names)?.into_iter().zip(parameters).map(typed).collect()
     }
 
-    pub fn call(&mut self, receiver: Option<&'a ast::Expr>, call: &'a Call, span: Span) -> Result<Expr> {
+    /// A call's arguments, each evaluated once by `setup`.
+    pub fn shared_arguments(
+        &mut self,
+        call: &'a Call,
+        parameters: &'a [ast::Parameter],
+        setup: &mut Vec<Expr>,
+    ) -> Result<Vec<Expr>> {
+        let values = self.typed_arguments(call, &parameters.iter().collect::<Vec<_>>())?;
+        Ok(values.into_iter().map(|value| self.share(value, setup)).collect())
+    }
+
+    /// Names these values, or else any, in the current scope.
+    pub fn bind_parameters(&mut self, parameters: &'a [ast::Parameter], values: Option<Vec<Expr>>) -> Result<()> {
+        let mut values = values.into_iter().flatten();
+        for parameter in parameters {
+            match values.next() {
+                Some(value) => self.alias(&parameter.name.text, value),
+                None => {
+                    let ty = self.declared_type(&parameter.ty)?;
+                    self.bind(&parameter.name, ty, false);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls a function or, as a `statement`, runs a block.
+    pub fn call(&mut self, expr: &'a ast::Expr, statement: bool) -> Result<Expr> {
+        let (callee, call) = match &expr.kind {
+            ast::Kind::Call(receiver, call) => (self.callee(receiver.as_deref(), call, expr.span)?, call),
+            ast::Kind::Run(block, call) => (Callee::Named(self.find(block)?), call),
+            _ => unreachable!("the caller found a call"),
+        };
+        match callee {
+            Callee::Called(result) => Ok(result),
+            Callee::Named(Found::Block(place)) => self.run(place, call, statement, expr.span),
+            Callee::Named(Found::Value(value)) => {
+                Err(self.mismatch(&value, "a block").hint("an operator may be missing before the `(`"))
+            }
+        }
+    }
+
+    fn callee(&mut self, receiver: Option<&'a ast::Expr>, call: &'a Call, span: Span) -> Result<Callee> {
         let name = call.name.text.as_str();
         if let Some(receiver) =
             receiver.filter(|receiver| !matches!(&receiver.kind, ast::Kind::Name(name) if name == "self"))
         {
-            let (id, of) = self.reference(receiver)?;
+            let (id, of) = match self.find(receiver)? {
+                Found::Value(value) => self.reference(value)?,
+                Found::Block(place) => {
+                    return self.block_field(&place, receiver.span, &call.name, span).map(Callee::Named);
+                }
+            };
             let entity = &self.entities[id];
+            if let Some(&member @ Member::Block(..)) = entity.members.get(name) {
+                return self.member(id, of, member, span).map(Callee::Named);
+            }
             let Some(&function) = entity.functions.get(name) else {
                 return Err(Diagnostic::at(call.name.span, format_args!("`{}` has no function `{name}`", entity.name))
                     .suggest(name, entity.functions.keys().chain(entity.members.keys()).copied()));
             };
-            return passive(self.inline(id, of, function, call, span)?, "a call into another entity");
+            return passive(self.inline(id, of, function, call, span)?, "a call into another entity")
+                .map(Callee::Called);
+        }
+        let is_local = self.own_vars().is_some_and(|vars| vars.contains_key(name))
+            || self.scope.names.iter().any(|bound| bound.name == name && matches!(bound.value, Found::Block(_)));
+        if receiver.is_none()
+            && is_local
+            && let block @ Found::Block(_) = self.name(name, call.name.span)?
+        {
+            return Ok(Callee::Named(block));
         }
         for (id, this) in self.scope.this.clone().into_iter().chain([(WORLD, Expr::world(span))]) {
             if let Some(&function) = self.entities[id].functions.get(name) {
-                return self.inline(id, this, function, call, span);
+                return self.inline(id, this, function, call, span).map(Callee::Called);
+            } else if let Some(&member @ Member::Block(..)) = self.entities[id].members.get(name) {
+                return self.member(id, this, member, span).map(Callee::Named);
             }
         }
-        if let Some(&Global::Series(series)) = self.globals.get(name) {
-            let time = self.typed(arguments(call, &["time"])?[0], &Type::Real)?;
-            return Ok(Expr::new(Kind::Series(series, Box::new(time)), Type::Real, span));
-        }
-        if AGGREGATES.contains(&name) {
-            return self.aggregate_call(call, span);
-        }
-        let label = call.arguments.first().and_then(|first| first.label.as_ref()).map(|label| label.text.as_str());
-        match BUILTINS
-            .iter()
-            .find(|(known, parameters, _)| *known == name && (name != "exponential" || label == Some(parameters[0])))
-        {
-            Some(&(_, parameters, builtin)) => self.builtin(builtin, &arguments(call, parameters)?, span),
-            None => Err(self.unknown_function(call)),
-        }
-    }
-
-    fn unknown_function(&self, call: &Call) -> Box<Diagnostic> {
-        let name = call.name.text.as_str();
-        if name == "exponential" {
-            return Diagnostic::at(call.span, "`exponential` must be told whether this is a rate or a mean")
-                .hint("write `exponential(rate: r)` or `exponential(mean: m)`");
-        }
-        let owners = self.scope.this.iter().map(|(id, _)| *id).chain([WORLD]);
-        let known = owners
-            .flat_map(|id| self.entities[id].functions.keys().copied())
-            .chain(BUILTINS.iter().map(|(name, ..)| *name))
-            .chain(AGGREGATES);
-        let known = known.chain(
-            self.globals.iter().filter(|(_, global)| matches!(global, Global::Series(_))).map(|(name, _)| *name),
-        );
-        let hint = match (name, self.globals.get(name), nearest(name, known)) {
-            (_, Some(Global::Entity(_)), _) => format!("make an entity with `spawn {name}(...)`"),
-            _ if self.channel_ids.contains_key(name) => format!("send a message with `send {name}(...)`"),
-            ("log", ..) => "the natural logarithm is `ln`".to_owned(),
-            ("pow", ..) => "write a power as `a ^ b`".to_owned(),
-            ("mod", ..) => "write a remainder as `a % b`".to_owned(),
-            ("len", ..) => "`count` gives an array's length".to_owned(),
-            (_, _, Some(near)) => format!("did you mean `{near}`?"),
-            _ => format!("declare it with `fn {name}(...) {{ ... }}`"),
-        };
-        Diagnostic::at(call.name.span, format_args!("there is no function `{name}`")).hint(hint)
+        self.built_in_call(call, span).map(Callee::Called)
     }
 
     fn inline(
@@ -169,8 +145,7 @@ impl<'a> Elaborator<'a> {
     ) -> Result<Expr> {
         let mut setup = Vec::new();
         let this = self.share(of, &mut setup);
-        let values = self.typed_arguments(call, &function.parameters.iter().collect::<Vec<_>>())?;
-        let values = values.into_iter().map(|value| self.share(value, &mut setup)).collect();
+        let values = self.shared_arguments(call, &function.parameters, &mut setup)?;
         let scope = Scope {
             actor: self.scope.actor,
             can_leave: self.scope.can_leave && id != WORLD,
@@ -188,198 +163,12 @@ impl<'a> Elaborator<'a> {
         values: Option<Vec<Expr>>,
     ) -> Result<Expr> {
         self.define(&function.name, scope, "functions cannot be recursive; use a `for` loop", |this| {
-            let mut values = values.into_iter().flatten();
-            for parameter in &function.parameters {
-                match values.next() {
-                    Some(value) => this.alias(&parameter.name.text, value),
-                    None => {
-                        let ty = this.declared_type(&parameter.ty)?;
-                        this.bind(&parameter.name, ty, false);
-                    }
-                }
-            }
+            this.bind_parameters(&function.parameters, values)?;
             let body = this.expr(&function.body)?;
             match &function.result {
                 Some(result) => this.declared_type(result).and_then(|ty| this.convert(body, &ty)),
                 None => Ok(body),
             }
         })
-    }
-
-    fn builtin(&mut self, builtin: Builtin, arguments: &[&'a ast::Expr], span: Span) -> Result<Expr> {
-        let first = arguments[0];
-        Ok(match builtin {
-            Builtin::Real(operator) => Expr::unary(operator, self.typed(first, &Type::Real)?, Type::Real, span),
-            Builtin::Rounding(operator) => match self.number(first)? {
-                whole if whole.ty.is_int() => whole,
-                real => Expr::unary(operator, real, Type::Int, span),
-            },
-            Builtin::Abs => {
-                let value = self.number(first)?;
-                let ty = widened(&value.ty);
-                Expr::unary(Unary::Abs, value, ty, span)
-            }
-            Builtin::Div => {
-                let (a, b) = (self.expr(first)?, self.expr(arguments[1])?);
-                self.arithmetic(Binary::Quotient, a, b, false, span)?
-            }
-            Builtin::Clamp => {
-                let mut setup = Vec::new();
-                let [value, low, high] =
-                    [0, 1, 2].map(|index| self.number(arguments[index]).map(|number| self.share(number, &mut setup)));
-                let (low, high) = (low?, high?);
-                let ordered = self.binary(Operator::LessEqual, low.clone(), high.clone(), span)?;
-                let raised = self.arithmetic(Binary::Max, value?, low, false, span)?;
-                let clamped = self.arithmetic(Binary::Min, raised, high, false, span)?;
-                let fault = Expr::new(
-                    Kind::Fault("the low end of this `clamp` is above its high end"),
-                    clamped.ty.clone(),
-                    span,
-                );
-                after(setup, Expr::either(ordered, clamped, fault, span), span)
-            }
-            Builtin::Alive => match self.expr(first)? {
-                entity if entity.ty.is_reference() => Expr::new(Kind::Alive(Box::new(entity)), Type::Bool, span),
-                other => {
-                    return Err(self.mismatch(&other, "an entity").hint("`alive` tells whether an entity exists now"));
-                }
-            },
-            Builtin::Counter(counter) => match &first.kind {
-                ast::Kind::Name(name) => {
-                    Expr::new(Kind::Counter(self.channel_id(name, first.span)?, counter), Type::Int, span)
-                }
-                _ => {
-                    return Err(Diagnostic::at(first.span, "expected the name of a channel")
-                        .hint("write it alone, as in `lost(usage)`"));
-                }
-            },
-            Builtin::Draw(law, types, result) => {
-                let values = arguments
-                    .iter()
-                    .zip(types)
-                    .map(|(argument, ty)| self.typed(argument, ty))
-                    .collect::<Result<_>>()?;
-                Expr::new(Kind::Draw(law, values), result.clone(), span)
-            }
-        })
-    }
-
-    /// An aggregate of one array, or of several numbers.
-    fn aggregate_call(&mut self, call: &'a Call, span: Span) -> Result<Expr> {
-        let name = call.name.text.as_str();
-        let values: Vec<&'a ast::Expr> = call.arguments.iter().map(|argument| &argument.value).collect();
-        if let ([only], "count") = (&values[..], name)
-            && let Some(Global::Entity(id)) = self.global(only)
-        {
-            return Ok(count(Iteration { item: self.new_local(), source: Source::Entities(id), filter: None }, span));
-        }
-        let mut values = values.into_iter().map(|value| self.expr(value)).collect::<Result<Vec<_>>>()?;
-        let usage = format!("write `{name}(array)` or `{name}(c.power for c in Consumer)`");
-        let total = match (values.len(), values.first().map(|first| first.ty.clone())) {
-            (1, Some(Type::Array(item, length))) => match values.remove(0) {
-                _ if name == "count" => return Ok(Expr::int(length as i64, span)),
-                // Items that are written out may flow, which those of a stored array cannot.
-                Expr { kind: Kind::Array(items), .. } => (self.fold_values(name, items, span)?, length),
-                array => {
-                    let local = self.new_local();
-                    let term = Expr::new(Kind::Local(local), *item, array.span);
-                    (
-                        self.fold_over(
-                            name,
-                            Iteration { item: local, source: Source::Array(array), filter: None },
-                            term,
-                            span,
-                        )?,
-                        length,
-                    )
-                }
-            },
-            (length @ 2.., _) if name != "count" => (self.fold_values(name, values, span)?, length),
-            _ => return Err(Diagnostic::at(span, format_args!("`{name}` needs an array or a generator")).hint(usage)),
-        };
-        if name == "mean" { self.mean(total.0, Expr::int(total.1 as i64, span), span) } else { Ok(total.0) }
-    }
-
-    fn fold_values(&mut self, name: &str, values: Vec<Expr>, span: Span) -> Result<Expr> {
-        let operator = match name {
-            "min" => Binary::Min,
-            "max" => Binary::Max,
-            _ => Binary::Add,
-        };
-        self.grow(0, values.len(), span)?;
-        let mut values = values.into_iter();
-        let first = self.numeric(values.next().expect("a written array has an item"))?;
-        values.try_fold(first, |total, value| self.arithmetic(operator, total, value, false, span))
-    }
-
-    /// The least, the greatest, or else the sum of the terms.
-    fn fold_over(&mut self, name: &str, iteration: Iteration, term: Expr, span: Span) -> Result<Expr> {
-        if term.ty == Type::Bool {
-            return Err(self
-                .mismatch(&term, "numbers")
-                .hint("count what holds with `count(x for x in ... if condition)`"));
-        }
-        let term = self.numeric(term)?;
-        let (fold, if_empty) = match name {
-            "min" => (Fold::Min, i64::MAX),
-            "max" => (Fold::Max, i64::MIN),
-            _ => (Fold::Sum, 0),
-        };
-        let ty = widened(&term.ty);
-        let total = Expr::new(Kind::Aggregate(fold, Box::new(iteration), Box::new(term)), ty, span);
-        if fold == Fold::Sum || total.ty == Type::Real {
-            return Ok(total);
-        }
-        Ok(self.other_than(total, if_empty, "there are no integers to take the least or greatest of", span))
-    }
-
-    /// An integer, or a fault if it is `forbidden`.
-    fn other_than(&mut self, value: Expr, forbidden: i64, complaint: &'static str, span: Span) -> Expr {
-        let mut setup = Vec::new();
-        let value = self.share(value, &mut setup);
-        let allowed = Expr::compare(Comparison::NotEqual, value.clone(), Expr::int(forbidden, span), span);
-        after(setup, Expr::either(allowed, value, Expr::new(Kind::Fault(complaint), Type::Int, span), span), span)
-    }
-
-    fn mean(&mut self, total: Expr, count: Expr, span: Span) -> Result<Expr> {
-        let count = self.other_than(count, 0, "there is nothing to take the mean of", span);
-        self.arithmetic(Binary::Divide, total, count, true, span)
-    }
-
-    pub fn generator(
-        &mut self,
-        name: &Name,
-        term: &'a ast::Expr,
-        source: &'a ast::Iteration,
-        span: Span,
-    ) -> Result<Expr> {
-        let function = name.text.as_str();
-        if !AGGREGATES.contains(&function) {
-            let diagnostic = Diagnostic::at(name.span, format_args!("`{function}` does not take a generator"));
-            return Err(match function {
-                "all" | "any" => diagnostic.hint("write `forall c in Consumer: ...` or `exists c in Consumer: ...`"),
-                _ => diagnostic.suggest(function, AGGREGATES),
-            });
-        }
-        let total = self.scoped(|this| {
-            let (iteration, term) = (this.iteration(source, false)?, this.expr(term)?);
-            if function == "count" {
-                Ok(count(iteration, span))
-            } else {
-                this.fold_over(function, iteration, term, span)
-            }
-        })?;
-        if function != "mean" {
-            return Ok(total);
-        }
-        let iteration = self.scoped(|this| this.iteration(source, false))?;
-        // The items are gone through twice, so they must be the same both times.
-        if let Some(part) =
-            iteration.expressions().find_map(|expr| expr.find(|part| part.is_draw() || part.is_effect()))
-        {
-            return Err(Diagnostic::at(part.span, "the items of a `mean` cannot be picked at random")
-                .hint("draw into a `let` first"));
-        }
-        self.mean(total, count(iteration, span), span)
     }
 }

@@ -1,7 +1,7 @@
 //! The columns of a simulated trace.
 
 use super::expressions::count;
-use super::{Elaborator, Member, Scope, pure};
+use super::{Elaborator, Member, Scope, Var, pure};
 use crate::diag::{Result, Span};
 use crate::ir::{
     Atom, ColumnKind, EntityId, Expr, Goal, Heading, Iteration, Kind, Model, Property, Source, Type, Unary, WORLD,
@@ -25,12 +25,8 @@ impl<'a> Elaborator<'a> {
         let (span, mut signals, mut lone) = (Span::default(), Vec::new(), Vec::new());
         for declaration in declarations {
             match declaration {
-                Declaration::Member(ast::Member::Signal(ast::Binding { name, .. })) => {
-                    signals.push((name.text.clone(), self.name(&name.text, name.span)?))
-                }
-                Declaration::Instance(ast::Instance { name, family: None, .. }) => {
-                    lone.push((name.text.clone(), self.name(&name.text, name.span)?))
-                }
+                Declaration::Member(ast::Member::Signal(ast::Binding { name, .. })) => signals.push(self.named(name)?),
+                Declaration::Instance(ast::Instance { name, family: None, .. }) => lone.push(self.named(name)?),
                 _ => {}
             }
         }
@@ -47,7 +43,7 @@ impl<'a> Elaborator<'a> {
         }
         if signals.is_empty() && shown.is_empty() {
             for (name, owner) in [(String::new(), Expr::world(span))].iter().chain(&lone) {
-                variables.extend(self.members_of(name, owner)?);
+                variables.extend(self.members_of(name, owner, model)?);
             }
             variables.truncate(MOST_BY_DEFAULT);
         }
@@ -78,25 +74,28 @@ impl<'a> Elaborator<'a> {
         if let Type::Entity(id) = value.ty { Some(id).filter(|&id| !self.entities[id].modes.is_empty()) } else { None }
     }
 
+    fn named(&mut self, name: &ast::Name) -> Result<Candidate> {
+        let found = self.name(&name.text, name.span)?;
+        Ok((name.text.clone(), self.value(found, name.span)?))
+    }
+
     /// An entity's variables and signals, in the order of their declaration.
-    fn members_of(&mut self, prefix: &str, owner: &Expr) -> Result<Vec<Candidate>> {
+    fn members_of(&mut self, prefix: &str, owner: &Expr, model: &Model) -> Result<Vec<Candidate>> {
         let Type::Entity(id) = owner.ty else { unreachable!("an instance is an entity") };
-        let mut members: Vec<_> = self.entities[id].members.iter().map(|(name, member)| (*name, *member)).collect();
-        let is_parameter = |var: usize| matches!(self.entities[id].vars[var], super::Var::Parameter(_));
-        members.retain(|(_, member)| !matches!(member, Member::Var(var) if is_parameter(*var)));
-        members.sort_by_key(|(_, member)| match member {
-            Member::Var(var) => (0, *var),
-            Member::Signal(binding) => (1, binding.name.span.start as usize),
-        });
         let mut found = Vec::new();
-        for (name, member) in members {
-            let value = self.member(id, owner.clone(), member, owner.span)?;
-            found.extend(
-                is_plain(&value)
-                    .then(|| (if id == WORLD { name.to_owned() } else { format!("{prefix}.{name}") }, value)),
-            );
+        for (index, (var, declared)) in model.entities[id].vars.iter().zip(&self.entities[id].vars).enumerate() {
+            let value = Expr::new(Kind::Field(Box::new(owner.clone()), id, index), var.ty.clone(), owner.span);
+            found.extend((!matches!(declared, Var::Parameter(_))).then(|| (var.name.clone(), value)));
         }
-        Ok(found)
+        let signal = |member: &Member<'a>| if let Member::Signal(signal) = member { Some(*signal) } else { None };
+        let mut signals: Vec<_> = self.entities[id].members.values().filter_map(signal).collect();
+        signals.sort_by_key(|signal| signal.name.span.start);
+        for signal in signals {
+            found.push((signal.name.text.clone(), self.signal(id, owner.clone(), signal)?));
+        }
+        found.retain(|(_, value)| is_plain(value));
+        let qualified = |(name, value)| (if id == WORLD { name } else { format!("{prefix}.{name}") }, value);
+        Ok(found.into_iter().map(qualified).collect())
     }
 
     /// The number of entities of each type that is spawned or dies.

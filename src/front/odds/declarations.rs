@@ -22,7 +22,7 @@ pub fn distinct<'a>(names: impl IntoIterator<Item = &'a Name>) -> Result<()> {
 }
 
 /// Refuses a name that could never be told from a literal.
-fn nameable(name: &Name) -> Result<()> {
+pub fn nameable(name: &Name) -> Result<()> {
     if ["true", "false", "none", "self", "if", "else"].contains(&name.text.as_str()) {
         return Err(
             Diagnostic::at(name.span, format_args!("`{}` cannot be declared", name.text)).hint("choose another name")
@@ -35,6 +35,7 @@ impl<'a> Elaborator<'a> {
     /// Enters every name, and gives the properties.
     pub fn declare(&mut self, declarations: &'a [Declaration]) -> Result<Vec<(&'a str, &'a ast::Query)>> {
         self.add_entity("the world");
+        self.declare_blocks(declarations)?;
         let mut properties = Vec::new();
         for declaration in declarations {
             let (name, global) = match declaration {
@@ -52,6 +53,7 @@ impl<'a> Elaborator<'a> {
                     (name, Global::Series(self.series - 1))
                 }
                 Declaration::Entity(entity) => (&entity.name, Global::Entity(self.declare_entity(entity)?)),
+                Declaration::Block(block) => (&block.name, Global::Block),
                 Declaration::Instance(instance) => {
                     self.instances.push(instance);
                     (&instance.name, Global::Family(self.instances.len()))
@@ -141,7 +143,15 @@ impl<'a> Elaborator<'a> {
                 distinct(function.parameters.iter().map(|parameter| &parameter.name))?;
                 insert(&mut entity.functions, &function.name, function)?;
             }
-            (ast::Member::Var(binding), None) => self.declare_var(id, &binding.name, Var::Variable(binding))?,
+            (ast::Member::Var(binding), None) => match self.held_block(binding) {
+                None => self.declare_var(id, &binding.name, Var::Variable(binding))?,
+                Some(block) => {
+                    let (first, size) = (self.entities[id].vars.len(), self.block_size(block)?);
+                    self.grow(size, 0, binding.name.span)?;
+                    self.entities[id].vars.resize(first + size, Var::InBlock(binding));
+                    self.declare_value(id, &binding.name, Member::Block(first, binding))?;
+                }
+            },
             (ast::Member::Signal(binding), None) => self.declare_value(id, &binding.name, Member::Signal(binding))?,
         }
         Ok(())
@@ -172,11 +182,12 @@ impl<'a> Elaborator<'a> {
         Ok(())
     }
 
-    /// Checks constants, signals and functions where they stand, so that an unused one cannot hide a mistake.
+    /// Checks constants, signals, functions and blocks where they stand, so that an unused one cannot hide a mistake.
     pub fn check_definitions(&mut self, declarations: &'a [Declaration]) -> Result<()> {
         for declaration in declarations {
             match declaration {
                 Declaration::Param(binding) | Declaration::Const(binding) => _ = self.constant_value(binding)?,
+                Declaration::Block(block) => self.check_block(&block.name)?,
                 Declaration::Member(member) => self.check_member(WORLD, member)?,
                 Declaration::Entity(entity) => {
                     let id = self.entity_type(&entity.name)?;
@@ -191,6 +202,12 @@ impl<'a> Elaborator<'a> {
     fn check_member(&mut self, id: EntityId, member: &'a ast::Member) -> Result<()> {
         match member {
             ast::Member::Signal(binding) => self.signal(id, self.this(id, binding.name.span), binding).map(drop),
+            ast::Member::Var(var) if self.held_block(var).is_some() => {
+                if self.entities[id].functions.contains_key(var.name.text.as_str()) {
+                    return Err(twice(&var.name));
+                }
+                self.held_place(id, self.this(id, var.name.span), 0, var).map(drop)
+            }
             ast::Member::Function(function) => {
                 let scope = Scope { can_leave: id != WORLD, ..self.scope_of(id, self.this(id, function.name.span)) };
                 self.function_body(function, scope, None).map(drop)

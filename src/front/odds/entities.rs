@@ -17,7 +17,19 @@ impl<'a> Elaborator<'a> {
         self.check_flows(id)?;
         self.within(Scope { actor: Some(id), ..self.scope_of(id, this.clone()) }, |e| {
             for (var, declared) in vars.into_iter().enumerate() {
-                let (Var::Parameter(ast::Parameter { name, .. }) | Var::Variable(ast::Binding { name, .. })) = declared;
+                let name = match declared {
+                    Var::Parameter(ast::Parameter { name, .. }) | Var::Variable(ast::Binding { name, .. }) => name,
+                    // The first of a block's variables brings the others with it.
+                    Var::InBlock(_) if var < entity.vars.len() => continue,
+                    Var::InBlock(held) => {
+                        let place = e.held_place(id, this.clone(), var, held)?;
+                        let (vars, values): (Vec<_>, Vec<_>) =
+                            e.restore(place, &held.name.text, held.name.span)?.into_iter().unzip();
+                        entity.vars.extend(vars);
+                        entity.initialise.extend(values);
+                        continue;
+                    }
+                };
                 entity.vars.push(ir::Var { name: name.text.clone(), ty: e.var_type(id, var)? });
                 if let Var::Variable(binding) = declared {
                     entity.initialise.push(e.initialiser(id, var, binding)?);
@@ -49,7 +61,7 @@ impl<'a> Elaborator<'a> {
                 .hint("an entity's variables are set in order, so declare it earlier"));
         }
         let target = Expr::new(Kind::Field(Box::new(self.this(id, span)), id, var), value.ty.clone(), span);
-        Ok(Expr::new(Kind::Assign(Box::new(target), Box::new(value)), Type::Unit, span))
+        Ok(Expr::assign(target, value, span))
     }
 
     fn body(&mut self, block: &'a ast::Expr) -> Result<Expr> {

@@ -1,18 +1,41 @@
 //! Operators, arrays, branches and iterations.
 
 use super::types::{array_of, fold, join, widened};
-use super::{Elaborator, Global, after};
+use super::{Elaborator, Found, Global, after};
 use crate::diag::{Diagnostic, Result, Span};
 use crate::ir::{Binary, Comparison, Expr, Fold, Iteration, Kind, Source, Type, Unary};
 use crate::syntax::ast::{self, Operator};
 
 impl<'a> Elaborator<'a> {
     pub fn expr(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
-        self.grow(1, 1, expr.span)?;
-        self.depth += 1;
-        let result = self.node(expr);
-        self.depth -= 1;
-        result
+        let found = self.find(expr)?;
+        self.value(found, expr.span)
+    }
+
+    pub fn value(&self, found: Found, span: Span) -> Result<Expr> {
+        match found {
+            Found::Value(value) => Ok(value),
+            Found::Block(place) => Err(self.not_a_value(&place, span)),
+        }
+    }
+
+    /// An expression that may also name a block.
+    pub fn find(&mut self, expr: &'a ast::Expr) -> Result<Found> {
+        let span = expr.span;
+        self.deeper(span, |this| match &expr.kind {
+            ast::Kind::Name(name) => this.name(name, span),
+            ast::Kind::Field(of, name) => this.field(of, name, span),
+            ast::Kind::Index(array, index) => this.index(array, index, span),
+            _ => this.node(expr).map(Found::Value),
+        })
+    }
+
+    /// An expression where a statement could stand, so that it may also run a block.
+    pub fn action(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
+        match expr.kind {
+            ast::Kind::Call(..) | ast::Kind::Run(..) => self.deeper(expr.span, |this| this.call(expr, true)),
+            _ => self.expr(expr),
+        }
     }
 
     fn node(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
@@ -21,7 +44,6 @@ impl<'a> Elaborator<'a> {
             ast::Kind::Int(value) => Ok(Expr::int(*value, span)),
             ast::Kind::Real(value) => Ok(Expr::real(*value, span)),
             ast::Kind::Text(_) => Err(Diagnostic::at(span, "text is not a value").hint("use an `enum` for names")),
-            ast::Kind::Name(name) => self.name(name, span),
             ast::Kind::Negate(operand) => Ok(match self.number(operand)? {
                 Expr { kind: Kind::Int(value), .. } if value != i64::MIN => Expr::int(-value, span),
                 Expr { kind: Kind::Real(value), .. } => Expr::real(-value, span),
@@ -36,13 +58,11 @@ impl<'a> Elaborator<'a> {
                 self.binary(*operator, left, right, span)
             }
             ast::Kind::Is(of, mode) => {
-                let (id, of) = self.reference(of)?;
+                let (id, of) = self.expr(of).and_then(|of| self.reference(of))?;
                 Ok(Expr::new(Kind::Is(Box::new(of), id, self.mode(id, mode)?), Type::Bool, span))
             }
-            ast::Kind::Field(of, name) => self.field(of, name, span),
-            ast::Kind::Index(array, index) => self.index(array, index, span),
             ast::Kind::Derivative(variable) => self.derivative(variable, span),
-            ast::Kind::Call(receiver, call) => self.call(receiver.as_deref(), call, span),
+            ast::Kind::Call(..) | ast::Kind::Run(..) => self.call(expr, false),
             ast::Kind::Aggregate(name, term, iteration) => self.generator(name, term, iteration, span),
             ast::Kind::Array(items) => {
                 let items = items.iter().map(|item| self.expr(item)).collect::<Result<_>>()?;
@@ -194,25 +214,22 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn index(&mut self, array: &'a ast::Expr, index: &'a ast::Expr, span: Span) -> Result<Expr> {
-        let offset = |index: Expr, first: i64, length: usize| match index.kind {
-            Kind::Int(value) if value.checked_sub(first).is_some_and(|offset| (0..length as i64).contains(&offset)) => {
-                Expr::int(value - first, index.span)
-            }
-            _ => Expr::new(Kind::Offset { index: Box::new(index), first, length }, Type::Int, span),
-        };
+    fn index(&mut self, array: &'a ast::Expr, index: &'a ast::Expr, span: Span) -> Result<Found> {
         if let Some(Global::Family(family)) = self.global(array)
             && let Some((first, size)) = self.family_range(family)?
         {
             let index = self.typed(index, &Type::Int)?;
-            return self.instance(family, offset(index, first, size as usize), span);
+            return self.instance(family, offset(index, first, size as usize, span), span).map(Found::Value);
         }
-        let array = self.expr(array)?;
+        let array = match self.find(array)? {
+            Found::Value(array) => array,
+            Found::Block(place) => return self.block_item(place, index, span).map(Found::Block),
+        };
         let Type::Array(item, length) = array.ty.clone() else {
             return Err(self.mismatch(&array, "an array").hint("only an array or a family of instances takes `[i]`"));
         };
-        let index = offset(self.typed(index, &Type::Int)?, 0, length);
-        Ok(Expr::new(Kind::Index(Box::new(array), Box::new(index)), *item, span))
+        let index = offset(self.typed(index, &Type::Int)?, 0, length, span);
+        Ok(Expr::new(Kind::Index(Box::new(array), Box::new(index)), *item, span).into())
     }
 
     fn comprehension(&mut self, item: &'a ast::Expr, iteration: &'a ast::Iteration, span: Span) -> Result<Expr> {
@@ -255,15 +272,17 @@ impl<'a> Elaborator<'a> {
                     self.alias(&name.text, member);
                     (Source::Range(Expr::int(0, span), Expr::int(size, span)), offset)
                 }
-                _ => {
-                    let array = self.expr(items)?;
-                    let Type::Array(ty, _) = array.ty.clone() else {
-                        return Err(self
-                            .mismatch(&array, "an entity type, a range or an array")
-                            .hint("a range is written `0..n`"));
-                    };
-                    (Source::Array(array), self.bind(name, *ty, false))
-                }
+                _ => match self.find(items)? {
+                    Found::Block(place) => self.block_items(place, name, items.span)?,
+                    Found::Value(array) => {
+                        let Type::Array(ty, _) = array.ty.clone() else {
+                            return Err(self
+                                .mismatch(&array, "an entity type, a range or an array")
+                                .hint("a range is written `0..n`"));
+                        };
+                        (Source::Array(array), self.bind(name, *ty, false))
+                    }
+                },
             },
         };
         let filter = match &iteration.filter {
@@ -271,6 +290,16 @@ impl<'a> Elaborator<'a> {
             None => living,
         };
         Ok(Iteration { item, source, filter })
+    }
+}
+
+/// An index less `first`, which must then lie in `0..length`.
+pub fn offset(index: Expr, first: i64, length: usize, span: Span) -> Expr {
+    match index.kind {
+        Kind::Int(value) if value.checked_sub(first).is_some_and(|offset| (0..length as i64).contains(&offset)) => {
+            Expr::int(value - first, index.span)
+        }
+        _ => Expr::new(Kind::Offset { index: Box::new(index), first, length }, Type::Int, span),
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Functions and signals are written out where they are used, so that later passes see through them.
 
+mod blocks;
+mod built_ins;
 mod calls;
 mod columns;
 mod declarations;
@@ -19,6 +21,7 @@ use std::collections::HashMap;
 use crate::diag::{Diagnostic, Result, Span};
 use crate::ir::{ChannelId, EntityId, Expr, Kind, LocalId, Model, Type, VarId};
 use crate::syntax::ast;
+use blocks::{Block, BlockId, Inside, Place};
 
 /// The most that a model may come to, with its functions and signals written out.
 const MAX_NODES: usize = 1_000_000;
@@ -30,6 +33,7 @@ enum Global<'a> {
     Constant { binding: &'a ast::Binding, is_param: bool },
     Enum(usize),
     Entity(EntityId),
+    Block,
     Family(usize),
     Series(usize),
 }
@@ -37,6 +41,8 @@ enum Global<'a> {
 #[derive(Clone, Copy)]
 enum Member<'a> {
     Var(VarId),
+    /// A variable that holds blocks, with the first of the plain variables that they come to.
+    Block(VarId, &'a ast::Binding),
     Signal(&'a ast::Binding),
 }
 
@@ -44,6 +50,8 @@ enum Member<'a> {
 enum Var<'a> {
     Parameter(&'a ast::Parameter),
     Variable(&'a ast::Binding),
+    /// One of the plain variables of the blocks that this holds.
+    InBlock(&'a ast::Binding),
 }
 
 /// An entity type as it was declared.
@@ -60,9 +68,22 @@ struct Entity<'a> {
     triggers: Vec<(Option<usize>, &'a ast::Trigger)>,
 }
 
+/// What a name, a field or an item stands for.
+#[derive(Clone)]
+enum Found {
+    Value(Expr),
+    Block(Place),
+}
+
+impl From<Expr> for Found {
+    fn from(value: Expr) -> Self {
+        Found::Value(value)
+    }
+}
+
 struct Bound<'a> {
     name: &'a str,
-    value: Expr,
+    value: Found,
     assignable: bool,
 }
 
@@ -72,6 +93,7 @@ struct Scope<'a> {
     names: Vec<Bound<'a>>,
     /// The entity whose variables are in reach by name.
     this: Option<(EntityId, Expr)>,
+    block: Option<Inside>,
     /// The entity type whose event this code runs in, where that is known.
     actor: Option<EntityId>,
     /// Whether `goto` and `die` have a block to end.
@@ -87,6 +109,8 @@ struct Elaborator<'a> {
     globals: HashMap<&'a str, Global<'a>>,
     enums: Vec<(&'a str, &'a [ast::Name])>,
     entities: Vec<Entity<'a>>,
+    blocks: Vec<Block<'a>>,
+    block_ids: HashMap<&'a str, BlockId>,
     channels: Vec<&'a ast::Channel>,
     channel_ids: HashMap<&'a str, ChannelId>,
     /// After the world, which is family 0.
@@ -98,6 +122,7 @@ struct Elaborator<'a> {
     /// Constants and global signals, by name.
     values: HashMap<&'a str, Expr>,
     var_types: HashMap<(EntityId, VarId), Type>,
+    block_var_types: HashMap<(BlockId, usize), Type>,
     sender_types: HashMap<ChannelId, Type>,
     /// The definitions that are being written out, to find cycles.
     open: Vec<&'a ast::Name>,
@@ -164,14 +189,14 @@ impl<'a> Elaborator<'a> {
         let local = self.new_local();
         self.scope.names.push(Bound {
             name: &name.text,
-            value: Expr::new(Kind::Local(local), ty, name.span),
+            value: Expr::new(Kind::Local(local), ty, name.span).into(),
             assignable,
         });
         local
     }
 
-    fn alias(&mut self, name: &'a str, value: Expr) {
-        self.scope.names.push(Bound { name, value, assignable: false });
+    fn alias(&mut self, name: &'a str, value: impl Into<Found>) {
+        self.scope.names.push(Bound { name, value: value.into(), assignable: false });
     }
 
     fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -221,6 +246,15 @@ impl<'a> Elaborator<'a> {
             );
         }
         Ok(())
+    }
+
+    /// Runs `body` for one more node, a level further down.
+    fn deeper<T>(&mut self, span: Span, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.grow(1, 1, span)?;
+        self.depth += 1;
+        let result = body(self);
+        self.depth -= 1;
+        result
     }
 
     /// Accounts for a copy of `expr`.

@@ -1,6 +1,6 @@
 //! What names stand for: locals, variables, signals, instances and derivatives.
 
-use super::{Elaborator, Global, Member, Scope, Var, after, pure};
+use super::{Elaborator, Found, Global, Member, Scope, Var, after, pure};
 use crate::diag::{Diagnostic, Result, Span, nearest};
 use crate::ir::{ChannelId, Comparison, EntityId, Expr, Kind, ModeId, Type, VarId, WORLD};
 use crate::syntax::ast::{self, Name};
@@ -27,19 +27,38 @@ impl<'a> Elaborator<'a> {
         let ast::Kind::Name(name) = &expr.kind else { return None };
         let is_member =
             self.scope.this.as_ref().is_some_and(|(id, _)| self.entities[*id].members.contains_key(name.as_str()));
-        let hidden = is_member || self.scope.names.iter().any(|bound| bound.name == name);
+        let hidden = is_member
+            || self.own_vars().is_some_and(|vars| vars.contains_key(name.as_str()))
+            || self.scope.names.iter().any(|bound| bound.name == name);
         self.globals.get(name.as_str()).copied().filter(|_| !hidden)
     }
 
-    pub fn name(&mut self, name: &str, span: Span) -> Result<Expr> {
-        if let Some(bound) = self.scope.names.iter().rfind(|bound| bound.name == name) {
-            return Ok(Expr { span, ..bound.value.clone() });
+    /// Whether this is the entity whose code is being elaborated.
+    pub fn is_this(&self, entity: &Expr) -> bool {
+        match (&entity.kind, &self.scope.this) {
+            (Kind::Local(a), Some((_, Expr { kind: Kind::Local(b), .. }))) => a == b,
+            _ => false,
+        }
+    }
+
+    pub fn name(&mut self, name: &str, span: Span) -> Result<Found> {
+        match self.scope.names.iter().rfind(|bound| bound.name == name).map(|bound| bound.value.clone()) {
+            Some(Found::Value(value)) => return Ok(Expr { span, ..value }.into()),
+            Some(block) => return Ok(block),
+            None => {}
+        }
+        if let Some(own) = self.own_var(name, span)? {
+            return Ok(own);
         }
         for (id, this) in self.scope.this.clone().into_iter().chain([(WORLD, Expr::world(span))]) {
             if let Some(&member) = self.entities[id].members.get(name) {
                 return self.member(id, Expr { span, ..this }, member, span);
             }
         }
+        self.top_level_name(name, span).map(Found::Value)
+    }
+
+    fn top_level_name(&mut self, name: &str, span: Span) -> Result<Expr> {
         let not_a_value = |what: &str, hint: String| {
             Err(Diagnostic::at(span, format_args!("`{name}` is {what}, not a value")).hint(hint))
         };
@@ -56,6 +75,9 @@ impl<'a> Elaborator<'a> {
             }
             (Some(Global::Series(_)), _) => {
                 return not_a_value("a series", format!("read it at a time: `{name}(time)`"));
+            }
+            (Some(Global::Block), _) => {
+                return not_a_value("a kind of block", format!("declare one with `var m: {name}`, and read `m.q`"));
             }
             (Some(Global::Enum(_)), _) => {
                 return not_a_value("an enum", format!("write one of its values, as `{name}.Value`"));
@@ -88,6 +110,7 @@ impl<'a> Elaborator<'a> {
             .names
             .iter()
             .map(|bound| bound.name)
+            .chain(self.own_vars().into_iter().flat_map(|vars| vars.keys().copied()))
             .chain(members)
             .chain(self.globals.keys().copied())
             .chain(BUILT_IN);
@@ -98,6 +121,8 @@ impl<'a> Elaborator<'a> {
             "`sender` has a meaning only inside `on` and `receive`".to_owned()
         } else if let Some((owner, _)) = self.enums.iter().find(has_value) {
             format!("write `{owner}.{name}`")
+        } else if self.scope.block.is_some() && self.entities.iter().any(|entity| entity.members.contains_key(name)) {
+            format!("a block does not see the entity that holds it; pass `{name}` as an argument")
         } else if let Some(owner) = self.entities.iter().find(|entity| entity.members.contains_key(name)) {
             format!("`{name}` belongs to `{}`; read it through an entity, as in `x.{name}`", owner.name)
         } else if self.entities.iter().flat_map(|entity| &entity.modes).any(|(mode, _)| mode.text == name) {
@@ -157,9 +182,8 @@ impl<'a> Elaborator<'a> {
         })
     }
 
-    /// Elaborates a reference to an entity of a known type.
-    pub fn reference(&mut self, expr: &'a ast::Expr) -> Result<(EntityId, Expr)> {
-        let expr = self.expr(expr)?;
+    /// Takes a value for a reference to an entity of a known type.
+    pub fn reference(&self, expr: Expr) -> Result<(EntityId, Expr)> {
         match expr.ty {
             Type::Entity(id) => Ok((id, expr)),
             Type::AnyEntity => Err(self
@@ -171,11 +195,14 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    pub fn field(&mut self, of: &'a ast::Expr, name: &Name, span: Span) -> Result<Expr> {
+    pub fn field(&mut self, of: &'a ast::Expr, name: &Name, span: Span) -> Result<Found> {
         if let Some(Global::Enum(id)) = self.global(of) {
-            return Ok(Expr { span, ..self.enum_value(id, name)? });
+            return Ok(Expr { span, ..self.enum_value(id, name)? }.into());
         }
-        let (id, of) = self.reference(of)?;
+        let (id, of) = match self.find(of)? {
+            Found::Value(value) => self.reference(value)?,
+            Found::Block(place) => return self.block_field(&place, of.span, name, span),
+        };
         let entity = &self.entities[id];
         let Some(&member) = entity.members.get(name.text.as_str()) else {
             let diagnostic =
@@ -189,15 +216,16 @@ impl<'a> Elaborator<'a> {
         self.member(id, of, member, span)
     }
 
-    pub fn member(&mut self, id: EntityId, of: Expr, member: Member<'a>, span: Span) -> Result<Expr> {
+    pub fn member(&mut self, id: EntityId, of: Expr, member: Member<'a>, span: Span) -> Result<Found> {
         match member {
-            Member::Var(var) => Ok(Expr::new(Kind::Field(Box::new(of), id, var), self.var_type(id, var)?, span)),
+            Member::Var(var) => Ok(Expr::new(Kind::Field(Box::new(of), id, var), self.var_type(id, var)?, span).into()),
+            Member::Block(first, var) => self.held_place(id, of, first, var).map(Found::Block),
             Member::Signal(binding) => {
                 let mut setup = Vec::new();
                 let this = self.share(of, &mut setup);
                 setup.push(self.signal(id, this, binding)?);
                 // The block keeps the signal's own place for faults, and this one for type errors.
-                Ok(Expr::block(setup, span))
+                Ok(Expr::block(setup, span).into())
             }
         }
     }
@@ -226,8 +254,9 @@ impl<'a> Elaborator<'a> {
         }
         let ty = match self.entities[id].vars[var] {
             Var::Parameter(ast::Parameter { name, ty }) | Var::Variable(ast::Binding { name, ty: Some(ty), .. }) => {
-                self.define(name, Scope::default(), "a type's bounds must be constants", |this| this.ty(ty))?
+                self.named_var_type(name, ty)?
             }
+            Var::InBlock(_) => unreachable!("these are reached through their block"),
             Var::Variable(binding) => {
                 let scope = self.scope_of(id, self.this(id, binding.name.span));
                 let hint = format!(
@@ -238,6 +267,10 @@ impl<'a> Elaborator<'a> {
             }
         };
         Ok(self.var_types.entry((id, var)).or_insert(ty).clone())
+    }
+
+    pub fn named_var_type(&mut self, name: &'a Name, ty: &'a ast::Type) -> Result<Type> {
+        self.define(name, Scope::default(), "a type's bounds must be constants", |this| this.ty(ty))
     }
 
     /// `x'` in an expression.

@@ -16,7 +16,7 @@ impl<'a> Elaborator<'a> {
     pub fn block(&mut self, statements: &'a [ast::Expr], valued: bool, span: Span) -> Result<Expr> {
         self.scoped(|this| {
             let each = |(index, statement)| {
-                if valued && index + 1 == statements.len() { this.expr(statement) } else { this.statement(statement) }
+                if valued && index + 1 == statements.len() { this.action(statement) } else { this.statement(statement) }
             };
             let block = Expr::block(statements.iter().enumerate().map(each).collect::<Result<_>>()?, span);
             Ok(if valued { block } else { Expr { ty: Type::Unit, ..block } })
@@ -24,7 +24,9 @@ impl<'a> Elaborator<'a> {
     }
 
     fn branch(&mut self, body: Option<&'a ast::Expr>, span: Span) -> Result<Box<Expr>> {
-        Ok(Box::new(body.map_or(Ok(Expr::block(Vec::new(), span)), |body| self.statement(body))?))
+        Ok(Box::new(
+            body.map_or(Ok(Expr::block(Vec::new(), span)), |body| self.deeper(span, |this| this.statement(body)))?,
+        ))
     }
 
     pub fn statement(&mut self, statement: &'a ast::Expr) -> Result<Expr> {
@@ -34,6 +36,7 @@ impl<'a> Elaborator<'a> {
             ast::Kind::Block(statements) => return self.block(statements, false, span),
             ast::Kind::Choose { weighted, arms } => return self.choose(*weighted, arms, false, span),
             ast::Kind::Assign(target, operator, value) => return self.assignment(target, *operator, value, span),
+            ast::Kind::Reset(target) => return self.reset(target, span),
             ast::Kind::If(condition, then, otherwise) => Kind::If(
                 Box::new(self.condition(condition)?),
                 self.branch(Some(then), span)?,
@@ -71,7 +74,7 @@ impl<'a> Elaborator<'a> {
                 Kind::Receive { pattern, body, otherwise: self.branch(otherwise.as_deref(), span)? }
             }
             _ => {
-                let value = self.expr(statement)?;
+                let value = self.action(statement)?;
                 if value.ty != Type::Unit && !value.contains(Expr::is_effect) {
                     let is_equation = matches!(statement.kind, ast::Kind::Binary(Operator::Equal, ..));
                     let hint = if is_equation {
@@ -110,7 +113,7 @@ impl<'a> Elaborator<'a> {
             value = self.binary(operator, place.clone(), value, span)?;
         }
         let value = self.convert(value, &place.ty)?;
-        Ok(after(setup, unit(Kind::Assign(Box::new(place), Box::new(value)), span), span))
+        Ok(after(setup, Expr::assign(place, value, span), span))
     }
 
     /// Makes sure that `a[i] += x` evaluates `i` once.
@@ -128,16 +131,23 @@ impl<'a> Elaborator<'a> {
         }
         let bound =
             self.scope.names.iter().rfind(|bound| matches!(&root.kind, ast::Kind::Name(name) if name == bound.name));
-        let is_own = |of: &Expr| match (&of.kind, &self.scope.this) {
-            (Kind::Local(a), Some((_, Expr { kind: Kind::Local(b), .. }))) => a == b,
-            _ => false,
-        };
+        let is_own_var = matches!(&root.kind, ast::Kind::Name(name) if self.own_vars().is_some_and(|vars| vars.contains_key(name.as_str())));
         let (message, hint) = match (&place.kind, bound) {
             (_, Some(bound)) if bound.assignable => return Ok(()),
             (_, Some(_)) => {
                 ("this name is read-only", "copy it with `let`; to set a variable of the same name, write `self.name`")
             }
-            (Kind::Field(of, id, _), _) if *id != WORLD && !is_own(of) => (
+            _ if is_own_var => return Ok(()),
+            (Kind::Field(_, id, var), _)
+                if matches!(root.kind, ast::Kind::Field(..))
+                    && (*id == WORLD || matches!(self.entities[*id].vars[*var], Var::InBlock(_))) =>
+            {
+                (
+                    "only a block's own code can write its variables",
+                    "pass the value as an argument, or restore the initial values with `reset`",
+                )
+            }
+            (Kind::Field(of, id, _), _) if *id != WORLD && !self.is_this(of) => (
                 "an entity writes only its own variables and globals",
                 "send the other entity a message, or use a global `var`",
             ),
@@ -176,7 +186,7 @@ impl<'a> Elaborator<'a> {
                 }
                 None => {}
             }
-            bodies.push(self.scoped(|this| if valued { this.expr(body) } else { this.statement(body) })?);
+            bodies.push(self.scoped(|this| if valued { this.action(body) } else { this.statement(body) })?);
         }
         if arms.is_empty() {
             return Err(
@@ -299,7 +309,9 @@ impl<'a> Elaborator<'a> {
             entity.functions.values().map(|function| &function.body).chain(blocks.filter(|_| *id != WORLD)).any(sends)
         });
         let ty = match senders.map(|(id, _)| id).collect::<Vec<_>>()[..] {
-            [only] if only != WORLD => Type::Entity(only),
+            [only] if only != WORLD && !self.blocks.iter().any(|block| sends(&block.declared.body)) => {
+                Type::Entity(only)
+            }
             _ => Type::AnyEntity,
         };
         Ok(self.sender_types.entry(channel).or_insert(ty).clone())

@@ -92,6 +92,10 @@ impl<'a> Elaborator<'a> {
             ast::Type::Named(name) => match (name.text.as_str(), self.globals.get(name.text.as_str())) {
                 (_, Some(Global::Enum(id))) => Ok(Type::Enum(*id)),
                 (_, Some(Global::Entity(id))) => Ok(Type::Entity(*id)),
+                (text, Some(Global::Block)) => {
+                    Err(Diagnostic::at(name.span, "a block is not a value, and cannot stand here")
+                        .hint(format_args!("`var m: {text}` belongs at the top level, in an entity or in a block")))
+                }
                 ("bool", _) => Ok(Type::Bool),
                 ("int", _) => Ok(Type::Int),
                 ("real", _) => Ok(Type::Real),
@@ -102,7 +106,7 @@ impl<'a> Elaborator<'a> {
                         .map(|(name, _)| *name)
                         .chain(self.entities[1..].iter().map(|entity| entity.name));
                     Err(Diagnostic::at(name.span, format_args!("there is no type `{text}`"))
-                        .suggest(text, declared.chain(["bool", "int", "real"])))
+                        .suggest(text, declared.chain(self.block_ids.keys().copied()).chain(["bool", "int", "real"])))
                 }
             },
             ast::Type::Range(range) => match self.constant_range(range)? {
