@@ -40,6 +40,7 @@ mod run;
 mod semantics;
 mod sim;
 mod stats;
+mod symbolic;
 mod syntax;
 
 pub use exec::Backend;

@@ -1,0 +1,141 @@
+//! Gates that watch for a behaviour which satisfies a formula, so that finding one is reaching a state.
+//!
+//! The formula is demanded of the first state, and each demand passes to the operands, now or through a latch. Free
+//! inputs choose among alternatives. A prefix suffices if it leaves nothing demanded. Otherwise the behaviour must
+//! return to a state that was saved, without putting any `U` off for ever.
+
+use std::collections::BTreeMap;
+
+use super::circuit::Circuit;
+use super::gates::{Bit, Gates, Latch};
+use super::steps::{Operator, Steps};
+
+pub struct Observer {
+    pub gates: Gates,
+    /// The circuit's, then its own.
+    pub latches: Vec<Latch>,
+    /// Whether the states up to this one suffice.
+    pub finished: Bit,
+    /// Whether the step from that state is needed too.
+    pub sees_steps: bool,
+    /// Whether this step saves the state, and whether this state closes the loop from there.
+    pub saves: Bit,
+    pub closed: Bit,
+}
+
+impl Observer {
+    /// Watches for a state, or a step, in which the bit holds.
+    pub fn of_bit(circuit: &Circuit, bit: impl FnOnce(&mut Gates) -> Bit) -> Self {
+        let (mut gates, latches) = (circuit.gates.clone(), [&circuit.latches[..], &[circuit.at_start]].concat());
+        Self { finished: bit(&mut gates), gates, latches, sees_steps: true, saves: Bit::FALSE, closed: Bit::FALSE }
+    }
+
+    pub fn of_formula(circuit: &Circuit, steps: &Steps, formula: Bit) -> Self {
+        let mut observer =
+            Self { gates: steps.gates.clone(), sees_steps: false, ..Self::of_bit(circuit, |_| Bit::FALSE) };
+        let Self { gates, latches, .. } = &mut observer;
+        let at_once = at_once(gates, steps);
+        let (mut demands, mut failed) = (BTreeMap::from([(formula, circuit.at_start.now)]), Bit::FALSE);
+        let (mut owed, mut postponements, mut endless) = (vec![(circuit.at_start.now, formula)], Vec::new(), false);
+        while let Some((bit, mut demanded)) = demands.pop_last() {
+            let mut pass = |gates: &mut Gates, operand: Bit, wanted: Bit| {
+                let known = demands.entry(operand).or_insert(Bit::FALSE);
+                *known = gates.or(*known, wanted);
+            };
+            // Of two alternatives, one that the present state settles is always best.
+            let prefer = |gates: &mut Gates, first: Bit, second: Option<Bit>| match second {
+                _ if !at_once.contains_key(&first) => first,
+                Some(second) if !at_once.contains_key(&second) => !second,
+                _ => gates.leaf(),
+            };
+            match (steps.operators.get(&bit.node()).map(|it| it.0), gates.operands(bit.node())) {
+                (Some(Operator::Next(inner)), _) => {
+                    let (now, inner) = (gates.leaf(), inner.negated_if(bit.is_negated()));
+                    latches.push(Latch { now, first: Bit::FALSE, next: demanded });
+                    owed.push((now, inner));
+                    pass(gates, inner, now);
+                }
+                (Some(Operator::Until(hold, goal)), _) => {
+                    let now = gates.leaf();
+                    demanded = gates.or(demanded, now);
+                    let way_out = if bit.is_negated() { !hold } else { goal };
+                    let ends = prefer(gates, way_out, None);
+                    let (ended, next) = (gates.and(demanded, ends), gates.and(demanded, !ends));
+                    pass(gates, way_out, ended);
+                    if bit.is_negated() {
+                        pass(gates, !goal, demanded);
+                        endless = true;
+                    } else {
+                        pass(gates, hold, next);
+                        postponements.push(next);
+                    }
+                    latches.push(Latch { now, first: Bit::FALSE, next });
+                    owed.push((now, bit));
+                }
+                (None, Some([a, b])) if at_once.contains_key(&bit) && bit.is_negated() => {
+                    let first = prefer(gates, !a, Some(!b));
+                    let (left, right) = (gates.and(demanded, first), gates.and(demanded, !first));
+                    pass(gates, !a, left);
+                    pass(gates, !b, right);
+                }
+                (None, Some(both)) if at_once.contains_key(&bit) => {
+                    both.into_iter().for_each(|it| pass(gates, it, demanded))
+                }
+                _ => {
+                    let fails = gates.and(demanded, !bit);
+                    failed = gates.or(failed, fails);
+                }
+            }
+        }
+        let intact = gates.leaf();
+        latches.push(Latch { now: intact, first: Bit::TRUE, next: gates.and(intact, !failed) });
+        observer.finished = owed.into_iter().fold(intact, |finished, (is_owed, bit)| {
+            let paid = gates.or(!is_owed, at_once.get(&bit).copied().unwrap_or(bit));
+            gates.and(finished, paid)
+        });
+        if endless {
+            observer.add_loop(intact, &postponements);
+        }
+        observer
+    }
+
+    /// Only the latches that the formula depends on must repeat. The others do once the loop has run often enough.
+    fn add_loop(&mut self, intact: Bit, postponements: &[Bit]) {
+        let Self { gates, latches, .. } = self;
+        let cone = gates.cone(postponements.iter().copied().chain([intact]), latches);
+        let (saved, wish) = (gates.leaf(), gates.leaf());
+        let (saves, looping) = (gates.and(wish, !saved), gates.or(wish, saved));
+        let mut closed = gates.and(intact, saved);
+        for latch in latches.clone().into_iter().filter(|latch| cone[latch.now.node()]) {
+            let copy = gates.leaf();
+            latches.push(Latch { now: copy, first: Bit::FALSE, next: gates.choice(saved, copy, latch.now) });
+            let differs = gates.xor(copy, latch.now);
+            closed = gates.and(closed, !differs);
+        }
+        for &postponed in postponements {
+            let (kept, keeps) = (gates.leaf(), gates.and(looping, !postponed));
+            latches.push(Latch { now: kept, first: Bit::FALSE, next: gates.or(kept, keeps) });
+            closed = gates.and(closed, kept);
+        }
+        latches.push(Latch { now: saved, first: Bit::FALSE, next: looping });
+        (self.saves, self.closed) = (saves, closed);
+    }
+}
+
+/// For each bit that depends on an operator: whether the present state alone shows that it holds.
+fn at_once(gates: &mut Gates, steps: &Steps) -> BTreeMap<Bit, Bit> {
+    let mut shown = BTreeMap::new();
+    for node in steps.operators.keys().next().map_or(0..0, |&first| first..steps.gates.len()) {
+        let of = |bit: Bit| shown.get(&bit).copied().unwrap_or(bit);
+        let (holds, fails) = match (steps.operators.get(&node), gates.operands(node)) {
+            (Some((Operator::Next(_), _)), _) => (Bit::FALSE, Bit::FALSE),
+            (Some(&(Operator::Until(hold, goal), _)), _) => (of(goal), gates.and(of(!goal), of(!hold))),
+            (None, Some([a, b])) if shown.contains_key(&a) || shown.contains_key(&b) => {
+                (gates.and(of(a), of(b)), gates.or(of(!a), of(!b)))
+            }
+            _ => continue,
+        };
+        shown.extend([(Bit::of(node), holds), (!Bit::of(node), fails)]);
+    }
+    shown
+}

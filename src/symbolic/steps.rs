@@ -1,0 +1,188 @@
+//! Formulas over dense time, rewritten to speak of steps alone.
+//!
+//! In a cycle, a state lasts from one event to the next. Cut that stretch at each multiple of a tick that divides the
+//! period and all the bounds. A formula is then the same throughout each *phase*: each of those instants, which are
+//! the even phases, and each open interval between two. Phase 0 is just after an event, and the last is just before
+//! the next, at the same time as the next state's phase 0.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::circuit::{Atom, Circuit};
+use super::gates::{Bit, Gates};
+use super::grid::{common_tick, ticks};
+use crate::ir::Formula;
+
+/// The most steps that a bound may span, and the most phases that are looked at in all.
+const MAX_STEPS: usize = 10_000;
+const MAX_VISITS: usize = 5_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Next(Bit),
+    Until(Bit, Bit),
+}
+
+/// An operator, and in CTL whether it speaks of all paths.
+pub type Temporal = (Operator, Option<bool>);
+
+/// A circuit's gates, and more: a leaf stands for each temporal operator.
+pub struct Steps<'a> {
+    pub gates: Gates,
+    /// By the node of the leaf, which comes after its operands.
+    pub operators: BTreeMap<usize, Temporal>,
+    leaves: FxHashMap<Temporal, Bit>,
+    known: FxHashMap<(*const Formula, i64, bool), Bit>,
+    atoms: &'a [Atom],
+    /// Whether `A` and `E` are kept.
+    branching: bool,
+    tick: f64,
+    last_phase: i64,
+    visits: usize,
+}
+
+/// A formula where it surely holds, and where it may if the atoms that fault are given the benefit of the doubt.
+#[derive(Clone, Copy)]
+pub struct Readings {
+    pub sure: Bit,
+    pub hopeful: Bit,
+}
+
+impl<'a> Steps<'a> {
+    /// `period` gives the time between events if that is always the same. A refusal says why.
+    pub fn rewrite(
+        circuit: &'a Circuit,
+        property: usize,
+        formula: &Formula,
+        branching: bool,
+        period: impl FnOnce() -> Option<f64>,
+    ) -> Result<(Self, Readings), String> {
+        let atoms = &circuit.atoms[property][..];
+        let (mut durations, mut tick, mut last_phase) = (Vec::from_iter(formula.bounds()), 1.0, 0);
+        if is_timed(formula) {
+            if formula.parts().iter().any(|part| matches!(part, Formula::Atom(atom) if atoms[*atom].reads_settled)) {
+                return Err("`settled` stands in a formula with time bounds".to_owned());
+            }
+            let period = period().ok_or("it has a time bound, and the model's events are not one period apart")?;
+            durations.push(period);
+            tick = common_tick(&durations).ok_or("its time bounds have no common measure with the period")?;
+            last_phase = 2 * ticks(period, tick);
+        }
+        let mut steps = Self {
+            gates: circuit.gates.clone(),
+            operators: BTreeMap::new(),
+            leaves: FxHashMap::default(),
+            known: FxHashMap::default(),
+            atoms,
+            branching,
+            tick,
+            last_phase,
+            visits: 0,
+        };
+        let readings = Readings { sure: steps.at(formula, 0, false)?, hopeful: steps.at(formula, 0, true)? };
+        Ok((steps, readings))
+    }
+
+    fn apply(&mut self, operator: Operator, all: Option<bool>) -> Bit {
+        match operator {
+            Operator::Next(goal) | Operator::Until(_, goal) if goal.constant().is_some() => goal,
+            Operator::Until(Bit::FALSE, goal) => goal,
+            _ => *self.leaves.entry((operator, all)).or_insert_with(|| {
+                let leaf = self.gates.leaf();
+                self.operators.insert(leaf.node(), (operator, all));
+                leaf
+            }),
+        }
+    }
+
+    /// Whether the formula holds in this phase of the present state.
+    fn at(&mut self, formula: &Formula, phase: i64, hopeful: bool) -> Result<Bit, String> {
+        let key = (std::ptr::from_ref(formula), phase, hopeful);
+        if let Some(&known) = self.known.get(&key) {
+            return Ok(known);
+        }
+        let bit = match formula {
+            _ if phase > 0 && !is_timed(formula) => self.at(formula, 0, hopeful)?,
+            Formula::Atom(atom) => self.gates.choice(self.atoms[*atom].fault, hopeful.into(), self.atoms[*atom].value),
+            Formula::Not(inner) => !self.at(inner, phase, !hopeful)?,
+            Formula::Or(parts) => {
+                let parts = parts.iter().map(|part| self.at(part, phase, hopeful)).collect::<Result<Vec<_>, _>>()?;
+                self.gates.any(parts)
+            }
+            Formula::Paths { all, path } => self.along(path, self.branching.then_some(*all), phase, hopeful)?,
+            _ => self.along(formula, None, phase, hopeful)?,
+        };
+        self.known.insert(key, bit);
+        Ok(bit)
+    }
+
+    fn along(&mut self, formula: &Formula, all: Option<bool>, start: i64, hopeful: bool) -> Result<Bit, String> {
+        let (hold, from, to, goal) = match formula {
+            Formula::Next(inner) => return self.at(inner, 0, hopeful).map(|it| self.apply(Operator::Next(it), all)),
+            Formula::Until { hold, from, to, goal } => (hold, 2 * ticks(*from, self.tick), to, goal),
+            _ => return Err("it has a quantifier over entities that are spawned".to_owned()),
+        };
+        let to = to.is_finite().then(|| 2 * ticks(*to, self.tick));
+        // For each step: whether the goal is met within it, and whether the left side holds throughout it.
+        let (mut stages, mut offset) = (Vec::new(), -start);
+        let rest = loop {
+            if to.is_some_and(|to| offset > to) {
+                break Bit::FALSE;
+            }
+            let (mut met, mut held, mut tried) = (Bit::FALSE, Bit::TRUE, FxHashSet::default());
+            for phase in (-offset).max(0)..=self.last_phase {
+                self.visits += 1;
+                if self.visits > MAX_VISITS || stages.len() > MAX_STEPS {
+                    return Err("its time bounds span too many cycles, or divide them too finely".to_owned());
+                }
+                let (elapsed, before) = (offset + phase, held);
+                let holds = hold.as_ref().map_or(Ok(Bit::TRUE), |hold| self.at(hold, phase, hopeful))?;
+                held = self.gates.and(held, holds);
+                if elapsed >= from && to.is_none_or(|to| elapsed <= to) {
+                    let reached = self.at(goal, phase, hopeful)?;
+                    // An open interval has no first position, so the left side must hold in it too.
+                    let way = if phase % 2 == 1 && elapsed > 0 { held } else { before };
+                    let here = if tried.insert(reached) { self.gates.and(way, reached) } else { Bit::FALSE };
+                    met = self.gates.or(met, here);
+                }
+            }
+            if to.is_none() && offset >= from {
+                break self.apply(Operator::Until(held, met), all);
+            }
+            stages.push((met, held));
+            offset += self.last_phase;
+        };
+        Ok(stages.into_iter().rfold(rest, |rest, (met, held)| {
+            let later = self.apply(Operator::Next(rest), all);
+            let onward = self.gates.and(held, later);
+            self.gates.or(met, onward)
+        }))
+    }
+}
+
+fn is_timed(formula: &Formula) -> bool {
+    formula.parts().iter().any(|part| matches!(part, Formula::Until { from, to, .. } if *from > 0.0 || to.is_finite()))
+}
+
+fn is_plain(formula: &Formula) -> bool {
+    formula.parts().iter().all(|part| !matches!(part, Formula::Paths { .. }))
+}
+
+/// Whether a CTL formula, or else its negation, means the same in LTL once each `A` and `E` is dropped.
+pub fn is_linear(formula: &Formula, positive: bool) -> bool {
+    match formula {
+        Formula::Not(inner) => is_linear(inner, !positive),
+        Formula::Or(parts) => {
+            let has_one_way = parts.iter().filter(|part| !is_plain(part)).count() <= 1;
+            (has_one_way || !positive) && parts.iter().all(|part| is_linear(part, positive))
+        }
+        Formula::Paths { all, path } => *all == positive && is_linear(path, positive),
+        Formula::Next(inner) => is_linear(inner, positive),
+        Formula::Until { hold, goal, .. } if positive => {
+            is_plain(goal) && hold.as_ref().is_none_or(|hold| is_linear(hold, true))
+        }
+        Formula::Until { hold, goal, .. } => hold.as_deref().is_none_or(is_plain) && is_linear(goal, false),
+        Formula::Atom(_) | Formula::Exists(..) => true,
+    }
+}
