@@ -32,6 +32,7 @@
 mod data;
 mod diag;
 mod exec;
+mod explore;
 mod front;
 mod ir;
 mod monitor;

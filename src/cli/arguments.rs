@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use oddsmith::{Input, Limits, Method, Options, Precision, Search, Vary, split_list};
+use oddsmith::{Engine, Exhaustive, Input, Limits, Method, Options, Precision, Search, Vary, split_list};
 
 const LIMITS: &str = "Limits on one trace";
 const EXIT_CODES: &str = "Exit codes: 0 answered, and every requirement holds; 1 a requirement is violated; \
@@ -71,6 +71,22 @@ pub struct Check {
     pub props: Option<PathBuf>,
     #[command(flatten)]
     pub replay: Replay,
+    #[command(flatten)]
+    pub exhaustive: ExhaustiveArguments,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "LTL and CTL")]
+pub struct ExhaustiveArguments {
+    /// explicit or sat [default: picked by the model's free inputs]
+    #[arg(long, value_name = "NAME")]
+    engine: Option<Engine>,
+    /// The most steps that the SAT engine looks ahead
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = Exhaustive::default().depth as u64)]
+    depth: u64,
+    /// The most states that the explicit engine finds
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = Exhaustive::default().max_states)]
+    max_states: u64,
 }
 
 #[derive(Args)]
@@ -131,6 +147,8 @@ pub struct Sweep {
     /// Plot the traces needed against the probability found (.svg or .png)
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub plot_traces: Option<PathBuf>,
+    #[command(flatten)]
+    pub exhaustive: ExhaustiveArguments,
 }
 
 #[derive(Args)]
@@ -272,7 +290,7 @@ pub struct RunArguments {
     #[arg(long, value_name = "N", value_parser = count, help_heading = LIMITS)]
     #[arg(default_value_t = Limits::default().steps)]
     max_steps: u64,
-    /// Memory
+    /// Memory, also of a search of all states
     #[arg(long, value_name = "MIB", value_parser = count, help_heading = LIMITS)]
     #[arg(default_value_t = Limits::default().memory)]
     max_memory: u64,
@@ -336,6 +354,12 @@ impl From<PrecisionArguments> for Precision {
     }
 }
 
+impl From<ExhaustiveArguments> for Exhaustive {
+    fn from(ExhaustiveArguments { engine, depth, max_states }: ExhaustiveArguments) -> Self {
+        Exhaustive { engine, depth: depth as usize, max_states }
+    }
+}
+
 impl RunArguments {
     pub fn options(self, precision: Precision, trace: Option<u64>) -> Options {
         let Self { seed, threads, time_limit, tolerance, .. } = self;
@@ -345,6 +369,6 @@ impl RunArguments {
             steps: self.max_steps,
             memory: self.max_memory,
         };
-        Options { precision, seed, trace, threads, time_limit, tolerance, limits }
+        Options { precision, seed, trace, threads, time_limit, tolerance, limits, exhaustive: Exhaustive::default() }
     }
 }

@@ -117,7 +117,7 @@ fn rows(results: &[PropertyResult]) -> Vec<SweepRow> {
 
 pub fn check(arguments: Check) -> Result<u8, Failure> {
     let mut study = Prepared::new(arguments.study, arguments.props, arguments.replay.paired)?;
-    study.options.trace = arguments.replay.trace;
+    (study.options.trace, study.options.exhaustive) = (arguments.replay.trace, arguments.exhaustive.into());
     study.check_outputs(&[], None, &[])?;
     let model = study.project.compile()?;
     let report = watched(|watch| model.check_with(&study.options, watch))?;
@@ -157,8 +157,9 @@ fn curves(precision: &Precision) -> SweepPlot {
 }
 
 pub fn sweep(arguments: Sweep) -> Result<u8, Failure> {
-    let Sweep { study, props, vary, out, overwrite, mut plot_traces } = arguments;
+    let Sweep { study, props, vary, out, overwrite, mut plot_traces, exhaustive } = arguments;
     let (mut study, grid) = (Prepared::new(study, props, false)?, Grid { vary, out, overwrite });
+    study.options.exhaustive = exhaustive.into();
     study.check_outputs(&[], plot_traces.as_ref(), &grid.files())?;
     let sweep = watched(|watch| study.project.sweep(&grid, &study.options, watch))?;
     if sweep.table.results.is_empty() {

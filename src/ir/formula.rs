@@ -15,6 +15,12 @@ pub struct Property {
     pub span: Span,
 }
 
+impl Property {
+    pub fn claim(&self) -> Option<&Claim> {
+        if let Goal::Proof(claim) = &self.goal { Some(claim) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Goal {
     Probability(Question, Formula),

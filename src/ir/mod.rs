@@ -195,6 +195,15 @@ impl Model {
         self.start.iter().chain(self.entities.iter().flat_map(Entity::code)).chain(options)
     }
 
+    pub fn claims(&self) -> impl Iterator<Item = &Claim> {
+        self.properties.iter().filter_map(Property::claim)
+    }
+
+    /// That of a property which is known to have one.
+    pub fn claim(&self, property: usize) -> &Claim {
+        self.properties[property].claim().expect("the property is a claim")
+    }
+
     /// Whether entities of this type can be made besides its instances.
     pub fn is_spawned(&self, id: EntityId) -> bool {
         let spawns = |part: &Expr| matches!(part.kind, Kind::Spawn { entity, instance: None, .. } if entity == id);

@@ -133,13 +133,15 @@ impl Layout {
         if property.1.is_empty() {
             return Err(wrong(property, "a name"));
         }
+        let is_bare =
+            !verdict.1.is_empty() && [estimate, lower, upper, successes].iter().all(|field| field.1.is_empty());
         let result = PropertyResult {
             property: undefused(property.1).to_owned(),
             formula: String::new(),
             estimate: (!estimate.1.is_empty()).then(|| real(estimate)).transpose()?,
             // A spreadsheet takes `-inf` for a formula.
-            lower: if ["=-inf", "#NAME?"].contains(&lower.1) { f64::NEG_INFINITY } else { real(lower)? },
-            upper: real(upper)?,
+            lower: if is_bare || ["=-inf", "#NAME?"].contains(&lower.1) { f64::NEG_INFINITY } else { real(lower)? },
+            upper: if is_bare { f64::INFINITY } else { real(upper)? },
             verdict: (!verdict.1.is_empty()).then(known).transpose()?,
             samples: whole(samples)?,
             successes: (!successes.1.is_empty()).then(|| whole(successes)).transpose()?,
@@ -147,6 +149,7 @@ impl Layout {
             complete: true,
             first_failure: None,
             note: None,
+            proof: None,
         };
         if result.lower > result.upper {
             return Err(format!("`lower` is {}, which is above `upper`, {}", lower.1, upper.1));

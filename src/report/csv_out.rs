@@ -67,7 +67,7 @@ impl<W: io::Write> Sheet<W> {
         values.iter().chain([&result.property]).try_for_each(|text| self.text(text))?;
         [result.estimate.unwrap_or(f64::NAN), result.lower, result.upper]
             .into_iter()
-            .try_for_each(|x| self.number(x))?;
+            .try_for_each(|x| self.number(if result.is_exhaustive() { f64::NAN } else { x }))?;
         self.optional(result.verdict)?;
         self.put(result.samples)?;
         self.optional(result.successes)?;

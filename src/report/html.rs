@@ -26,7 +26,7 @@ const LOG_WINDOW: (usize, usize) = (30, 5);
 
 pub struct Page<'a> {
     pub command: &'a str,
-    pub summary: Summary,
+    pub summary: Summary<'a>,
     pub formulas: Vec<(&'a str, &'a str)>,
     pub cases: Vec<Case>,
     /// Each plot, or why there is none.

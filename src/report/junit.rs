@@ -26,14 +26,18 @@ impl Case {
             [] => result.property.clone(),
             _ => format!("{} [{}]", result.property, point(params.iter().zip(values))),
         };
-        let answer = format!("{} from {}", Estimate::from(result), counted(result.samples, "trace"));
+        let answer = match &result.proof {
+            Some(proof) => format!("{} by the {} engine", counted(proof.states, "state"), proof.engine),
+            None => format!("{} from {}", Estimate::from(result), counted(result.samples, "trace")),
+        };
         let failure = first_failure(result).map(|failure| format!("first failure: {failure}"));
+        let failure = failure.or(result.behaviour().map(|(heading, behaviour)| format!("{heading}:\n{behaviour}")));
         let lines: Vec<_> =
             [answer, result.formula.clone()].into_iter().chain(failure).chain(result.note.clone()).collect();
         Self {
             name,
             verdict: result.verdict,
-            complete: result.complete && result.estimate.is_some(),
+            complete: result.complete && (result.estimate.is_some() || result.is_exhaustive()),
             text: lines.join("\n"),
         }
     }

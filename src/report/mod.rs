@@ -1,5 +1,6 @@
 //! Results as people and their tools read them: tables, CSV, plots, HTML and JUnit.
 
+mod behaviour;
 mod csv_in;
 mod csv_out;
 mod figure;

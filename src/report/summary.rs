@@ -5,21 +5,31 @@ use std::fmt;
 
 use super::table::{Align, Table};
 use super::text::{Count, Estimate, counted, distinct, one_line, percent, point, short};
-use crate::run::{Comparison, Difference, PropertyResult, Report, Solution, StopReason, Stopped, Sweep, SweepRow};
+use crate::run::{
+    Behaviour, Comparison, Difference, Engine, PropertyResult, Report, Solution, StopReason, Stopped, Sweep, SweepRow,
+};
 use crate::stats::IntervalKind;
 
-pub struct Summary {
+pub struct Summary<'a> {
     pub table: Table,
     /// Sentences below the table.
     pub notes: Vec<String>,
+    /// Counterexamples and witnesses, each with its heading.
+    pub behaviours: Vec<(String, &'a Behaviour)>,
     /// The effort and the seed.
     pub footer: String,
 }
 
-impl fmt::Display for Summary {
+impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.table)?;
         self.notes.iter().try_for_each(|note| writeln!(f, "{}", one_line(note)))?;
+        if !self.notes.is_empty() && !self.behaviours.is_empty() {
+            writeln!(f)?;
+        }
+        for (heading, behaviour) in &self.behaviours {
+            writeln!(f, "{}:\n{behaviour}", one_line(heading))?;
+        }
         f.write_str(&self.footer)
     }
 }
@@ -36,17 +46,26 @@ impl Report {
         self.results.iter().map(|result| (&[][..], result)).collect()
     }
 
-    pub(super) fn summary(&self) -> Summary {
+    pub(super) fn summary(&self) -> Summary<'_> {
         let rows = self.rows();
         let mut notes = notes(&[], &rows);
-        notes.extend(stop_note(&self.stopped, comfort(self.results.iter().map(|result| result.interval))));
-        let footer = footer(counted(self.traces, "trace"), self.events, self.seconds, self.seed);
-        Summary { table: results_table(&[], &rows, Some(self.confidence)), notes, footer }
+        if !self.unreached_modes.is_empty() {
+            notes.push(format!("Modes never reached: {}", self.unreached_modes.join(", ")));
+        }
+        let sampled: Vec<_> =
+            self.results.iter().filter(|result| !result.is_exhaustive()).map(|result| result.interval).collect();
+        let footer = match sampled[..] {
+            [] => format!("{:.2} s", self.seconds),
+            _ => footer(counted(self.traces, "trace"), self.events, self.seconds, self.seed),
+        };
+        notes.extend(stop_note(&self.stopped, if sampled.is_empty() { "" } else { comfort(sampled.into_iter()) }));
+        let behaviours = self.results.iter().filter_map(PropertyResult::behaviour).collect();
+        Summary { table: results_table(&[], &rows, Some(self.confidence)), notes, behaviours, footer }
     }
 }
 
 impl Sweep {
-    pub(super) fn summary(&self) -> Summary {
+    pub(super) fn summary(&self) -> Summary<'_> {
         let (params, rows) = (&self.table.params, rows(&self.table.results));
         let mut notes = notes(params, &rows);
         notes.extend(stop_note(&self.stopped, "Points may be missing or unfinished."));
@@ -55,7 +74,12 @@ impl Sweep {
             points += &format!(" ({} from an earlier run)", Count(self.resumed as u64));
         }
         let footer = footer(points, self.events, self.seconds, self.seed);
-        Summary { table: results_table(params, &rows, Some(self.precision.confidence)), notes, footer }
+        Summary {
+            table: results_table(params, &rows, Some(self.precision.confidence)),
+            notes,
+            behaviours: Vec::new(),
+            footer,
+        }
     }
 }
 
@@ -69,14 +93,14 @@ impl Solution {
         format!("holds for {holds} and is violated for {violated}, with {} confidence", percent(self.confidence))
     }
 
-    pub(super) fn summary(&self) -> Summary {
+    pub(super) fn summary(&self) -> Summary<'_> {
         let [bracket] = &self.results;
         let mut notes = vec![format!("{} {}.", bracket.property, self.conclusion())];
         notes.extend(Some(bracket.note.clone()).filter(|note| !note.is_empty()));
         notes.extend(stop_note(&self.stopped, "The bracket is wider than asked, and valid."));
         let effort = format!("{}, {}", counted(bracket.tests.len() as u64, "test"), counted(bracket.samples, "trace"));
         let table = results_table(std::slice::from_ref(&bracket.param), &rows(&bracket.tests), None);
-        Summary { table, notes, footer: footer(effort, self.events, self.seconds, self.seed) }
+        Summary { table, notes, behaviours: Vec::new(), footer: footer(effort, self.events, self.seconds, self.seed) }
     }
 }
 
@@ -96,7 +120,7 @@ impl Comparison {
         [format!("A: {}", self.a), format!("B: {}", self.b)]
     }
 
-    pub(super) fn summary(&self) -> Summary {
+    pub(super) fn summary(&self) -> Summary<'_> {
         let each = |cell: fn(&Difference) -> String| self.results.iter().map(move |result| Some(cell(result)));
         fn mean(result: &Difference, value: Option<f64>) -> String {
             Estimate { value, ..result.into() }.value_text()
@@ -105,7 +129,7 @@ impl Comparison {
         table.column("property", Align::Left, each(|result| result.property.clone()));
         table.column("A", Align::Right, each(|result| mean(result, result.a)));
         table.column("B", Align::Right, each(|result| mean(result, result.b)));
-        let estimates: Vec<_> = self.results.iter().map(|result| (result.into(), result.interval)).collect();
+        let estimates: Vec<_> = self.results.iter().map(|result| Some((result.into(), result.interval))).collect();
         estimate_columns(&mut table, "B - A", &estimates, Some(self.confidence));
         table.column("pairs", Align::Right, each(|result| Count(result.samples).to_string()));
         table.column("finding", Align::Left, each(|result| result.conclusion().to_owned()));
@@ -117,7 +141,7 @@ impl Comparison {
         let pairs = counted(self.results.iter().map(|result| result.samples).max().unwrap_or(0), "pair");
         let effort =
             format!("{pairs} of traces with {} random numbers", if self.paired { "common" } else { "separate" });
-        Summary { table, notes, footer: footer(effort, self.events, self.seconds, self.seed) }
+        Summary { table, notes, behaviours: Vec::new(), footer: footer(effort, self.events, self.seconds, self.seed) }
     }
 }
 
@@ -134,12 +158,25 @@ fn results_table(params: &[String], rows: &[Row], confidence: Option<f64>) -> Ta
         each(|result| Some(result.property.clone())).map(|name| name.filter(|_| confidence.is_some())),
     );
     table.column("verdict", Align::Left, each(|result| Some(result.verdict?.to_string())));
-    let estimates: Vec<(Estimate, _)> = rows.iter().map(|row| (row.1.into(), row.1.interval)).collect();
-    let heading = if estimates.iter().all(|(estimate, _)| estimate.probability) { "probability" } else { "estimate" };
+    let estimate = |&(_, result): &Row| (!result.is_exhaustive()).then(|| (Estimate::from(result), result.interval));
+    let estimates: Vec<_> = rows.iter().map(estimate).collect();
+    let heading =
+        if estimates.iter().flatten().all(|(estimate, _)| estimate.probability) { "probability" } else { "estimate" };
     estimate_columns(&mut table, heading, &estimates, confidence);
-    table.column("traces", Align::Right, each(|result| Some(Count(result.samples).to_string())));
+    table.column(
+        "traces",
+        Align::Right,
+        each(|result| (!result.is_exhaustive()).then(|| Count(result.samples).to_string())),
+    );
     table.column("first failure", Align::Left, each(first_failure));
+    table.column("engine", Align::Left, each(|result| Some(result.proof.as_ref()?.engine.to_string())));
+    table.column("states", Align::Right, each(|result| Some(Count(effort(result, Engine::Explicit)?).to_string())));
+    table.column("depth", Align::Right, each(|result| Some(Count(effort(result, Engine::Sat)? - 1).to_string())));
     table
+}
+
+fn effort(result: &PropertyResult, engine: Engine) -> Option<u64> {
+    result.proof.as_ref().filter(|proof| proof.engine == engine).map(|proof| proof.states)
 }
 
 pub fn first_failure(result: &PropertyResult) -> Option<String> {
@@ -147,21 +184,26 @@ pub fn first_failure(result: &PropertyResult) -> Option<String> {
 }
 
 /// An interval that promises less than confidence says so: in the heading if all do, and otherwise in its row.
-fn estimate_columns(table: &mut Table, heading: &str, rows: &[(Estimate, IntervalKind)], confidence: Option<f64>) {
+fn estimate_columns(
+    table: &mut Table,
+    heading: &str,
+    rows: &[Option<(Estimate, IntervalKind)>],
+    confidence: Option<f64>,
+) {
     let caveat = |kind| match kind {
         IntervalKind::Credible => "credible ",
         IntervalKind::Approximate => "approximate ",
         _ => "",
     };
-    let caveats = distinct(rows.iter().map(|row| caveat(row.1)));
+    let caveats = distinct(rows.iter().flatten().map(|row| caveat(row.1)));
     let shared = if let [only] = caveats[..] { only } else { "" };
     let level = confidence.map_or(String::new(), |confidence| percent(confidence) + " ");
     let interval = |(estimate, kind): &(Estimate, IntervalKind)| {
         let text = format!("{} {}", estimate.interval_text(), if shared.is_empty() { caveat(*kind) } else { "" });
-        Some(text.trim_end().to_owned())
+        text.trim_end().to_owned()
     };
-    table.column(heading, Align::Right, rows.iter().map(|row| Some(row.0.value_text())));
-    table.column(&format!("{level}{shared}interval"), Align::Left, rows.iter().map(interval));
+    table.column(heading, Align::Right, rows.iter().map(|row| Some(row.as_ref()?.0.value_text())));
+    table.column(&format!("{level}{shared}interval"), Align::Left, rows.iter().map(|row| row.as_ref().map(interval)));
 }
 
 /// Each note once, with the points that it applies to.
@@ -189,7 +231,7 @@ fn comfort(mut kinds: impl Iterator<Item = IntervalKind>) -> &'static str {
 fn stop_note(stopped: &Option<Stopped>, comfort: &str) -> Option<String> {
     let stopped = stopped.as_ref()?;
     let cause = if stopped.reason == StopReason::TraceLimit { "a trace met a limit" } else { &stopped.message };
-    Some(format!("Stopped early: {cause}. {comfort}"))
+    Some(format!("Stopped early: {cause}. {comfort}").trim_end().to_owned())
 }
 
 fn footer(effort: String, events: u64, seconds: f64, seed: u64) -> String {

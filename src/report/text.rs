@@ -144,10 +144,13 @@ impl From<&Difference> for Estimate {
     }
 }
 
-/// The name, the estimate and the interval, on one line.
+/// The name, and the estimate and the interval or else the verdict, on one line.
 impl fmt::Display for PropertyResult {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", one_line(&self.property), Estimate::from(self))
+        match self.verdict.filter(|_| self.is_exhaustive()) {
+            Some(verdict) => write!(f, "{} {verdict}", one_line(&self.property)),
+            None => write!(f, "{} {}", one_line(&self.property), Estimate::from(self)),
+        }
     }
 }
 

@@ -10,22 +10,6 @@ use crate::run::{Column, Finding, LogKind, Trace};
 /// The ways in which a message fails to arrive.
 pub const LOSSES: [LogKind; 3] = [LogKind::Lost, LogKind::Dropped, LogKind::Expired];
 
-impl LogKind {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Fired => "fired",
-            Self::Born => "born",
-            Self::Entered => "entered",
-            Self::Died => "died",
-            Self::Sent => "sent",
-            Self::Lost => "lost",
-            Self::Dropped => "dropped",
-            Self::Expired => "expired",
-            Self::Recorded => "recorded",
-        }
-    }
-}
-
 impl Column {
     /// The name of a value, if it has one.
     pub(super) fn label(&self, value: f64) -> Option<&str> {
@@ -80,6 +64,6 @@ impl fmt::Display for Trace {
         let (end, early) =
             (self.times.last().copied().unwrap_or(0.0), if self.error.is_some() { " early" } else { "" });
         let footer = format!("trace {} of seed {}, ended{early} at time {}", self.trace, self.seed, short(end));
-        Summary { table, notes, footer }.fmt(f)
+        Summary { table, notes, behaviours: Vec::new(), footer }.fmt(f)
     }
 }

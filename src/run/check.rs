@@ -7,7 +7,7 @@ use super::{Error, Model, Options, Report};
 use crate::stats::Precision;
 
 impl Model {
-    /// Samples traces until every property is answered.
+    /// Judges the `LTL` and `CTL` properties on every behaviour, and samples traces until the others are answered.
     ///
     /// A fault in the model is an error. A limit is not: the report says what is known, and why it stopped.
     pub fn check(&self, options: &Options) -> Result<Report, Error> {
@@ -42,12 +42,16 @@ impl Model {
             job.precision =
                 Precision { samples: Some(1), confidence: options.precision.confidence, ..Precision::default() };
         }
-        let tally = job.run(Tally::new(&job)?, &mut session)?;
+        let tally = Tally::new(&job)?;
+        let proofs = self.prove(&mut session)?;
+        let tally = job.run(tally, &mut session)?;
+        let is_complete = tally.is_complete() && proofs.results.iter().all(|result| result.complete);
         let (seed, Precision { method, confidence, .. }) = (job.sides[0].1, &job.precision);
         Ok(Report {
-            stopped: tally.ending(&job)?.or(session.stopped.take().filter(|_| !tally.is_complete())),
+            stopped: tally.ending(&job)?.or(session.stopped.take().filter(|_| !is_complete)),
             seconds: session.seconds(),
-            results: tally.results(self),
+            results: self.merged(tally.results(self), proofs.results),
+            unreached_modes: proofs.unreached_modes,
             traces: tally.traces,
             events: tally.events,
             seed,

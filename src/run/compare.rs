@@ -53,8 +53,9 @@ impl Design<'_> {
         mut watch: impl Watch,
     ) -> Result<Comparison, Error> {
         let (mut session, seed) = (Session::new(options, &mut watch)?, options.seed());
-        let [a, b] = [self, other]
-            .map(|design| design.project.build(Variant { params: design.params, paired, ..Variant::default() }));
+        let [a, b] = [self, other].map(|design| {
+            design.project.build(Variant { params: design.params, paired, samples_only: true, ..Variant::default() })
+        });
         let (a, b) = (a?, b?);
         let alike = |(a, b): (&Property, &Property)| {
             a.name == b.name

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{StopReason, Stopped};
+use super::{Behaviour, StopReason, Stopped};
 use crate::diag::{Diagnostic, Number, Sources};
 use crate::semantics::Fault;
 
@@ -21,6 +21,8 @@ pub enum ErrorKind {
         /// The index of the trace.
         trace: u64,
     },
+    /// The model goes wrong in a behaviour that exhaustive checking found. The message shows it.
+    Reached,
     /// The work was stopped before it had anything to give.
     Stopped(StopReason),
 }
@@ -44,7 +46,7 @@ impl Error {
     /// The command line's exit code: 2 for bad input or a fault, 3 for a limit, and 130 for an interruption.
     pub fn exit_code(&self) -> u8 {
         match self.kind {
-            ErrorKind::Input | ErrorKind::Fault { .. } => 2,
+            ErrorKind::Input | ErrorKind::Fault { .. } | ErrorKind::Reached => 2,
             ErrorKind::Stopped(StopReason::Interrupted) => 130,
             ErrorKind::Stopped(_) => 3,
         }
@@ -68,11 +70,23 @@ impl Error {
 
     /// `setting` holds the further options that the replay needs.
     pub(crate) fn fault(sources: &Sources, fault: &Fault, seed: u64, trace: u64, setting: &str) -> Self {
-        let entity = fault.entity.as_ref().map_or(String::new(), |entity| format!(" in {entity}"));
-        let diagnostic = fault.diagnostic.clone().note(format_args!("at time {}{entity}", Number(fault.time)));
-        let diagnostic = diagnostic.note(format_args!("replay it with `--seed {seed} --trace {trace}{setting}`"));
+        let diagnostic = placed(fault).note(format_args!("replay it with `--seed {seed} --trace {trace}{setting}`"));
         Self { kind: ErrorKind::Fault { seed, trace }, message: sources.render(&diagnostic) }
     }
+
+    /// A fault that comes after this behaviour, in the model that has this `setting`.
+    pub(crate) fn reached(sources: &Sources, fault: &Fault, before: &Behaviour, setting: &str) -> Self {
+        let way = if before.steps.is_empty() { "it comes at the start" } else { "the steps below lead to it" };
+        let with = if setting.is_empty() { String::new() } else { format!(" with `{}`", setting.trim()) };
+        let note = format!("a search of all behaviours{with} found this, so no `--trace` replays it; {way}");
+        let message = format!("{}\n\n{before}", sources.render(&placed(fault).note(note)));
+        Self { kind: ErrorKind::Reached, message: message.trim_end().to_owned() }
+    }
+}
+
+fn placed(fault: &Fault) -> Box<Diagnostic> {
+    let entity = fault.entity.as_ref().map_or(String::new(), |entity| format!(" in {entity}"));
+    fault.diagnostic.clone().note(format_args!("at time {}{entity}", Number(fault.time)))
 }
 
 impl fmt::Display for Error {

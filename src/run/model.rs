@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use super::{Error, StopReason, Stopped};
-use crate::diag::Sources;
+use super::{Engine, Error, PropertyResult, StopReason, Stopped};
+use crate::diag::{self, Sources};
+use crate::exec::Backend;
+use crate::explore;
 use crate::ir::{self, Goal, Heading, Summary};
-use crate::semantics::{Compiled, Fault, Stop};
+use crate::semantics::{self, Build, Compiled, Fault, Stop};
 use crate::sim::Task;
 use crate::stats::{Question, Statistic};
 
@@ -36,12 +38,32 @@ pub struct Model {
     pub(super) setting: String,
     pub(super) compiled: Compiled,
     pub(super) tasks: Vec<Task>,
+    /// Those that are sampled.
     pub(super) properties: Vec<Property>,
+    /// Models whose properties are all claims, each with the engine that it needs, if it needs one.
+    pub(super) claims: Vec<(ir::Model, Option<Engine>)>,
+    /// The name of every property, and whether it is a claim.
+    order: Vec<(String, bool)>,
+    pub(super) backend: Backend,
     pub(super) integer_params: Vec<String>,
 }
 
 impl Model {
-    pub(super) fn new(compiled: Compiled, model: ir::Model, sources: &Sources) -> Self {
+    /// The first model is the scenario's own. The others have nothing but claims.
+    pub(super) fn new(mut models: Vec<ir::Model>, build: Build, sources: &Sources) -> diag::Result<Self> {
+        let all = models.iter().flat_map(|model| &model.properties);
+        let order = all.map(|property| (property.name.clone(), property.claim().is_some())).collect();
+        let (mut model, mut claims) = (models.remove(0), Vec::new());
+        let properties: Vec<_> = model.properties.extract_if(.., |property| property.claim().is_some()).collect();
+        if !properties.is_empty() {
+            claims.push((ir::Model { properties, ..model.clone() }, None));
+        }
+        models.retain(|model| !model.properties.is_empty());
+        claims.extend(models.into_iter().map(|model| (model, Some(Engine::Explicit))));
+        claims.iter().try_for_each(|(model, _)| explore::require_finite(model))?;
+        // Machine code that no trace will run is not worth making.
+        let backend = if model.properties.is_empty() { Backend::Interpreted } else { build.backend };
+        let compiled = semantics::compile(&model, Build { backend, ..build })?;
         let tasks = model.properties.iter().map(Task::new).collect();
         let describe = |property: ir::Property| Property {
             name: property.name,
@@ -56,12 +78,19 @@ impl Model {
             },
         };
         let (properties, integer_params) = (model.properties.into_iter().map(describe).collect(), model.integer_params);
-        Self { sources: Sources::default(), setting: String::new(), compiled, tasks, properties, integer_params }
+        let (sources, setting, backend) = (Sources::default(), String::new(), build.backend);
+        Ok(Self { sources, setting, compiled, tasks, properties, claims, order, backend, integer_params })
     }
 
     /// The names of the properties, in the order of a report's results.
     pub fn properties(&self) -> impl Iterator<Item = &str> {
-        self.properties.iter().map(|property| property.name.as_str())
+        self.order.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Puts the results of sampling and those of the claims in the order of the properties.
+    pub(super) fn merged(&self, sampled: Vec<PropertyResult>, proved: Vec<PropertyResult>) -> Vec<PropertyResult> {
+        let mut kinds = [sampled, proved].map(Vec::into_iter);
+        self.order.iter().filter_map(|&(_, is_claim)| kinds[usize::from(is_claim)].next()).collect()
     }
 
     /// What stopped a trace: a fault as an error, or a limit. A cancellation is the caller's to explain.

@@ -1,7 +1,8 @@
-//! How to sample.
+//! How to sample and search.
 
 use serde::{Deserialize, Serialize};
 
+use super::Exhaustive;
 use crate::semantics::Limits;
 use crate::stats::Precision;
 
@@ -31,14 +32,25 @@ pub struct Options {
     pub time_limit: Option<f64>,
     /// The relative error of integration and crossings.
     pub tolerance: f64,
-    /// Bounds on one trace.
+    /// Bounds on one trace. That on memory also holds for a search of all states.
     pub limits: Limits,
+    /// For `LTL` and `CTL` properties.
+    pub exhaustive: Exhaustive,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (precision, limits) = Default::default();
-        Self { precision, seed: None, trace: None, threads: None, time_limit: None, tolerance: 1e-8, limits }
+        let (precision, limits, exhaustive) = Default::default();
+        Self {
+            precision,
+            seed: None,
+            trace: None,
+            threads: None,
+            time_limit: None,
+            tolerance: 1e-8,
+            limits,
+            exhaustive,
+        }
     }
 }
 

@@ -9,10 +9,11 @@ use super::{Error, Model};
 use crate::diag::{self, Diagnostic, Sources};
 use crate::exec::Backend;
 use crate::front::{self, Parsed, Scenario, Selection};
-use crate::semantics::{self, Build};
+use crate::ir;
+use crate::semantics::Build;
 
 /// Enough for the deepest nesting that the reader allows, whatever stack the caller has.
-const COMPILER_STACK: usize = 64 << 20;
+pub const DEEP_STACK: usize = 64 << 20;
 
 /// A scenario, the values of its params, and the properties to answer.
 ///
@@ -99,7 +100,7 @@ fn on_deep_stack<T: Send>(
     job: impl FnOnce(&mut Sources) -> diag::Result<T> + Send,
 ) -> Result<(Sources, T), Error> {
     let result = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, || job(&mut sources));
+        let thread = std::thread::Builder::new().stack_size(DEEP_STACK).spawn_scoped(scope, || job(&mut sources));
         let thread = thread.map_err(|error| Diagnostic::unplaced(format_args!("cannot start a thread: {error}")))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
@@ -125,9 +126,32 @@ pub struct Variant<'a> {
     pub varied: bool,
     /// Asks for a table of one trace as the last property.
     pub columns: Option<&'a [String]>,
+    /// Whether the study has no use for claims. Nor has a table.
+    pub samples_only: bool,
     pub journal: bool,
     pub paired: bool,
     pub reuse: Option<&'a Model>,
+}
+
+impl<'a> Variant<'a> {
+    /// One of many settings of `params`. The machine code of an `earlier` model may serve again.
+    pub fn point(params: &'a [(String, String)], earlier: Option<&'a Model>) -> Self {
+        Self { params, varied: true, reuse: earlier, ..Self::default() }
+    }
+}
+
+/// Leaves only the sampled properties. Refuses to drop a claim that was `asked_for`, or all there is.
+fn set_claims_aside(models: &mut Vec<ir::Model>, asked_for: bool) -> diag::Result<()> {
+    let claims = models.iter_mut().flat_map(|model| model.properties.extract_if(.., |each| each.claim().is_some()));
+    let claims: Vec<_> = claims.collect();
+    models.truncate(1);
+    match claims.first().filter(|_| asked_for || models[0].properties.is_empty()) {
+        Some(claim) => {
+            Err(Diagnostic::at(claim.span, "this study needs a probability or a measure, and this has neither")
+                .hint("`check` and `sweep` answer `LTL` and `CTL` properties"))
+        }
+        None => Ok(()),
+    }
 }
 
 impl Project {
@@ -146,11 +170,6 @@ impl Project {
         self.build(Variant::default())
     }
 
-    /// The model at one of many settings of `params`. The machine code of an `earlier` one may serve again.
-    pub(super) fn build_point(&self, params: &[(String, String)], earlier: Option<&Model>) -> Result<Model, Error> {
-        self.build(Variant { params, varied: true, reuse: earlier, ..Variant::default() })
-    }
-
     pub(super) fn build(&self, variant: Variant) -> Result<Model, Error> {
         let Input { properties, formulas, backend, .. } = &self.input;
         let inherited =
@@ -163,20 +182,25 @@ impl Project {
             backend: *backend,
             journal: variant.journal,
             paired,
+            exhaustive: false,
             reuse: variant.reuse.map(|model| &model.compiled),
         };
-        let (sources, model) = on_deep_stack(self.sources.clone(), |sources| {
-            let model = self.parsed.models(&selection, sources)?.remove(0);
-            if model.properties.is_empty() {
+        let (sources, mut model) = on_deep_stack(self.sources.clone(), |sources| {
+            let mut models = self.parsed.models(&selection, sources)?;
+            if variant.samples_only || variant.columns.is_some() {
+                set_claims_aside(&mut models, properties.len() + formulas.len() > 0 && variant.samples_only)?;
+            }
+            if models.iter().all(|model| model.properties.is_empty()) {
                 return Err(Diagnostic::unplaced("there is no property to answer").hint(
                     "declare one, as in `property safe = P=? [ G[0, 10] level < 5 ]`, or give one with `--formula`",
                 ));
             }
-            Ok(Model::new(semantics::compile(&model, build)?, model, sources))
+            Model::new(models, build, sources)
         })?;
         let settings = variant.params.iter().map(|(name, value)| format!(" --set {name}={value}"));
         let setting = settings.chain(variant.paired.then(|| " --paired".to_owned())).collect();
-        Ok(Model { sources, setting, ..model })
+        (model.sources, model.setting) = (sources, setting);
+        Ok(model)
     }
 
     /// Refuses a param that is both set and varied.

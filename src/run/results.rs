@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::Proof;
 use crate::stats::{IntervalKind, Method, Verdict};
 
 /// The answers to a model's properties. It displays as a table, and serialises as the command line's JSON.
@@ -13,7 +14,7 @@ pub struct Report {
     pub traces: u64,
     /// The events in those traces, up to where their properties were decided.
     pub events: u64,
-    /// The time spent on sampling.
+    /// The time spent on sampling and searching.
     pub seconds: f64,
     /// The stopping rule.
     pub method: Method,
@@ -23,6 +24,9 @@ pub struct Report {
     pub results: Vec<PropertyResult>,
     /// Why sampling ended early, if it did. The intervals are valid all the same.
     pub stopped: Option<Stopped>,
+    /// The modes, such as `Pump.Broken`, that exhaustive checking has shown no behaviour to enter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreached_modes: Vec<String>,
 }
 
 /// The answer to one property.
@@ -55,6 +59,16 @@ pub struct PropertyResult {
     pub first_failure: Option<Failure>,
     /// What else a reader should know.
     pub note: Option<String>,
+    /// Present for an `LTL` or `CTL` property, which has a verdict and no estimate.
+    #[serde(flatten)]
+    pub proof: Option<Proof>,
+}
+
+impl PropertyResult {
+    /// Whether the property was checked on every behaviour, and not sampled.
+    pub fn is_exhaustive(&self) -> bool {
+        self.verdict.is_some() && self.successes.is_none()
+    }
 }
 
 fn low_end<'de, D: Deserializer<'de>>(json: D) -> Result<f64, D::Error> {

@@ -1,14 +1,10 @@
 //! Runs one trace, and keeps its values and its log.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, mpsc};
-
 use serde::{Deserialize, Serialize};
 
 use super::model::{Ask, Property};
 use super::project::Variant;
 use super::watch::{Session, Watch};
-use super::workers::{self, Overseer, TICK};
 use super::{Column, Error, Finding, LogEntry, Model, Options, Progress, Project, Trace};
 use crate::diag::Number;
 use crate::ir::Heading;
@@ -45,26 +41,14 @@ fn finding(property: &Property, task: &Task, outcome: &Outcome, end: f64) -> Fin
 /// The outcomes of a trace, the time of its last state, and its table and log.
 type Run = (Vec<Outcome>, f64, (Recorder, Vec<Entry>));
 
-/// Runs the session's trace for the first `tasks`, on a thread of its own so that the caller can be consulted.
+/// Runs the session's trace for the first `tasks`.
 fn run(model: &Model, seed: u64, tasks: usize, session: &mut Session) -> Result<Run, Error> {
-    let (overseer, (sender, receiver)) = (Arc::new(Overseer::default()), mpsc::channel());
-    let (environment, trace) = (session.options.environment(&overseer), session.options.trace.unwrap_or(0));
-    let result = workers::pool(1)?.in_place_scope(|scope| {
-        scope.spawn(move |_| {
-            let mut sampler = Sampler::new(&model.compiled, &model.tasks, environment);
-            let outcomes = sampler.run(seed, trace, &(0..tasks).collect::<Vec<_>>()).to_vec();
-            _ = sender.send((outcomes, sampler.position().time, sampler.into_records()));
-        });
-        loop {
-            match receiver.recv_timeout(TICK) {
-                Err(mpsc::RecvTimeoutError::Timeout) => {
-                    overseer.signals.cancelled.store(!session.permits(&Progress::default), Relaxed)
-                }
-                received => break received.ok(),
-            }
-        }
-    });
-    Ok(result.expect("a worker's panic is passed on by its scope"))
+    let trace = session.options.trace.unwrap_or(0);
+    session.oversee(&Progress::default, |environment| {
+        let mut sampler = Sampler::new(&model.compiled, &model.tasks, environment);
+        let outcomes = sampler.run(seed, trace, &(0..tasks).collect::<Vec<_>>()).to_vec();
+        (outcomes, sampler.position().time, sampler.into_records())
+    })
 }
 
 impl Project {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grid::{decimal, ends, number};
 use super::model::Ask;
+use super::project::Variant;
 use super::tally::Tally;
 use super::watch::{Session, Watch};
 use super::workers::Job;
@@ -84,7 +85,8 @@ impl Solver<'_> {
         }
         let params = [(self.name.to_owned(), decimal(value, value))];
         self.session.stage = format!("test {}: {}={}", self.tests.len() + 1, self.name, params[0].1);
-        self.model = self.project.build_point(&params, Some(&self.model))?;
+        self.model =
+            self.project.build(Variant { samples_only: true, ..Variant::point(&params, Some(&self.model)) })?;
         if requirement(&self.model)?.0 != self.threshold {
             return Err(Error::advice(
                 format_args!("the requirement's bound depends on `{}`", self.name),
@@ -234,7 +236,8 @@ impl Project {
             ));
         }
         self.check_unset(name)?;
-        let model = self.build_point(&[(name.to_owned(), decimal(from, from))], None)?;
+        let first = [(name.to_owned(), decimal(from, from))];
+        let model = self.build(Variant { samples_only: true, ..Variant::point(&first, None) })?;
         let ((threshold, at_least), whole) =
             (requirement(&model)?, model.integer_params.iter().any(|param| param == name));
 

@@ -10,11 +10,14 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::grid::MAX_POINTS;
+use super::project::Variant;
 use super::sweep_file::{Header, SweepFile, journal_path};
 use super::tally::Tally;
 use super::watch::{Session, Watch};
 use super::workers::{self, Job, TICK};
-use super::{Error, Model, Options, Progress, Project, Stopped, Sweep, SweepRow, SweepTable, Vary};
+use super::{
+    Error, Exhaustive, Model, Options, Progress, Project, PropertyResult, Stopped, Sweep, SweepRow, SweepTable, Vary,
+};
 use crate::semantics::Limits;
 use crate::stats::Precision;
 
@@ -102,22 +105,23 @@ impl Sweeper<'_> {
         &self,
         index: usize,
         last: &mut Option<Model>,
-        sample: impl FnOnce(&Job, Tally) -> Result<Tally, Error>,
+        answer: impl FnOnce(&Job, Tally) -> Result<(Tally, Vec<PropertyResult>), Error>,
     ) -> Result<Point, Error> {
         let params = self.grid.point(index);
-        let model = self.project.build_point(&params, last.as_ref())?;
+        let model = self.project.build(Variant::point(&params, last.as_ref()))?;
         let (job, started) = (Job::new(last.insert(model), self.options, self.seed), Instant::now());
-        let tally = sample(&job, Tally::new(&job)?)?;
+        let (tally, proved) = answer(&job, Tally::new(&job)?)?;
+        let (model, is_proved) = (job.sides[0].0, proved.iter().all(|result| result.complete));
         let (limit, values) = (tally.ending(&job)?, params.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
-        let rows = tally
-            .results(job.sides[0].0)
+        let rows = model
+            .merged(tally.results(model), proved)
             .into_iter()
             .map(|result| SweepRow { values: values.clone(), result })
             .collect();
         Ok(Point {
             rows,
             events: tally.events,
-            finished: tally.is_complete() || limit.is_some(),
+            finished: is_proved && (tally.is_complete() || limit.is_some()),
             limit,
             took: started.elapsed(),
         })
@@ -141,7 +145,7 @@ impl Sweeper<'_> {
                     && let index = unclaimed.fetch_add(1, Relaxed)
                     && index < self.size
                 {
-                    let point = self.point(index, &mut last, |job, tally| Ok(job.run_here(tally, flag)));
+                    let point = self.point(index, &mut last, |job, tally| Ok((job.run_here(tally, flag), Vec::new())));
                     closed.fetch_or(
                         !point.as_ref().is_ok_and(|point| point.finished && point.took < SMALL_POINT),
                         Relaxed,
@@ -204,6 +208,10 @@ impl Project {
         let limits = (options.limits != Limits::default()).then_some([entities, messages, steps, memory]);
         let points: Vec<_> = grid.vary.iter().map(|vary| (&vary.name, &vary.values)).collect();
         digest.update(serde_json::to_vec(&(model, precision, limits, points)).expect("settings serialise"));
+        let Exhaustive { engine, depth, max_states } = options.exhaustive;
+        if options.exhaustive != Exhaustive::default() {
+            digest.update(serde_json::to_vec(&(engine, depth, max_states)).expect("settings serialise"));
+        }
         for series in &self.parsed.series {
             digest.update((series.times.len() as u64).to_le_bytes());
             series
@@ -241,13 +249,13 @@ impl Project {
     pub fn sweep(&self, grid: &Grid, options: &Options, mut watch: impl Watch) -> Result<Sweep, Error> {
         let (mut session, size, mut last) = (Session::new(options, &mut watch)?, grid.size(self)?, None);
         // A mistake in the model or the options is found before any file is touched.
-        let first = last.insert(self.build_point(&grid.point(0), None)?);
+        let first = last.insert(self.build(Variant::point(&grid.point(0), None))?);
         Tally::new(&Job::new(first, options, 0))?;
         for (index, vary) in grid.vary.iter().enumerate().filter(|(_, vary)| vary.values.len() <= LONGEST_TYPED_LIST) {
             for value in &vary.values[1..] {
                 let mut params = grid.point(0);
                 params[index].1.clone_from(value);
-                self.build_point(&params, last.as_ref())?;
+                self.build(Variant::point(&params, last.as_ref()))?;
             }
         }
         let (params, mut seed) = (grid.vary.iter().map(|vary| vary.name.clone()).collect::<Vec<_>>(), options.seed());
@@ -277,8 +285,12 @@ impl Project {
                 continue;
             }
             session.stage = sweeper.stage(done.get());
-            let point = sweeper.point(done.get(), &mut last, |job, tally| job.run(tally, &mut session))?;
-            small = point.took * (options.thread_count() as u32) < SMALL_POINT
+            let point = sweeper.point(done.get(), &mut last, |job, tally| {
+                let proved = job.sides[0].0.prove(&mut session)?.results;
+                Ok((job.run(tally, &mut session)?, proved))
+            })?;
+            small = point.rows.iter().all(|row| !row.result.is_exhaustive())
+                && point.took * (options.thread_count() as u32) < SMALL_POINT
                 && size - done.get() > 4 * options.thread_count();
             take(point)?;
             session.permits(&Progress::default);

@@ -147,6 +147,7 @@ impl Tally {
                 verdict,
                 interval,
                 note,
+                proof: None,
             }
         };
         self.entries.iter().zip(&model.properties).map(result).collect()

@@ -1,10 +1,15 @@
 //! Lets the caller follow a run, and break it off.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
+use super::project::DEEP_STACK;
+use super::workers::{Overseer, TICK};
 use super::{Error, Options, Progress, StopReason, Stopped};
 use crate::diag::Number;
+use crate::semantics::Environment;
 
 /// Called on the caller's thread some fifty times a second, with a means of seeing the progress.
 /// It may break off the run, which then gives a partial result that is still valid.
@@ -34,6 +39,28 @@ impl<'a> Session<'a> {
 
     pub fn seconds(&self) -> f64 {
         self.started.elapsed().as_secs_f64()
+    }
+
+    /// Runs a job on a thread of its own, so that the caller can be consulted meanwhile.
+    pub fn oversee<T: Send>(
+        &mut self,
+        progress: &dyn Fn() -> Progress,
+        job: impl FnOnce(Environment) -> T + Send,
+    ) -> Result<T, Error> {
+        let (overseer, (running, ended)) = (Arc::new(Overseer::default()), mpsc::channel::<()>());
+        let environment = self.options.environment(&overseer);
+        overseer.signals.cancelled.store(self.stopped.is_some(), Relaxed);
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(DEEP_STACK).spawn_scoped(scope, move || {
+                let _running = running;
+                job(environment)
+            });
+            let thread = thread.map_err(|error| Error::refusal(format_args!("cannot start a thread: {error}")))?;
+            while ended.recv_timeout(TICK) == Err(mpsc::RecvTimeoutError::Timeout) {
+                overseer.signals.cancelled.store(!self.permits(progress), Relaxed);
+            }
+            Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
     }
 
     /// Whether to go on.

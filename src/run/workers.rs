@@ -202,6 +202,9 @@ impl<'a> Job<'a> {
 
     /// Feeds `tally` from all threads, until it wants no more or the session ends.
     pub fn run(&self, tally: Tally, session: &mut Session) -> Result<Tally, Error> {
+        if tally.wanted.is_empty() {
+            return Ok(tally);
+        }
         let threads = self.options.thread_count();
         let workers = Workers::new(
             self,

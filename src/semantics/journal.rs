@@ -29,6 +29,22 @@ pub enum LogKind {
     Recorded,
 }
 
+impl LogKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Fired => "fired",
+            Self::Born => "born",
+            Self::Entered => "entered",
+            Self::Died => "died",
+            Self::Sent => "sent",
+            Self::Lost => "lost",
+            Self::Dropped => "dropped",
+            Self::Expired => "expired",
+            Self::Recorded => "recorded",
+        }
+    }
+}
+
 /// A place in the code that writes to the log.
 #[derive(Clone, Debug)]
 pub struct Note {

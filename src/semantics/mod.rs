@@ -2,6 +2,7 @@
 //!
 //! [`compile`] lowers a model to low-level code and a [`Plan`]. A [`World`] runs that code, and is its host.
 
+mod anatomy;
 mod compile;
 mod curves;
 mod fault;
@@ -9,11 +10,13 @@ mod journal;
 mod operation;
 pub mod plan;
 mod runtime;
+mod scale;
 mod script;
 
 pub use compile::{Build, Compiled, compile, evaluate_constant};
 pub use curves::Curve;
 pub use fault::{Fault, Limits, Stop};
 pub use journal::{Entry, LogKind};
-pub use runtime::{Agenda, Environment, News, Supervisor, World};
+pub use runtime::{Agenda, Codec, Environment, MAX_CROWD, News, Snapshot, Supervisor, Workspace, World};
+pub use scale::{Misfit, Scale};
 pub use script::{Firing, Script};

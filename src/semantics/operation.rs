@@ -33,6 +33,10 @@ operations! {
     Poisson -> Int,
     Binomial -> Int,
     StandardNormal -> Real,
+    /// Gives how many choices an enumerated step has made.
+    ChoicesMade -> Int,
+    /// `(choices made before)`: passes over a negative delay. Gives whether its outcomes start over.
+    Redraw -> Int,
 
     Exp -> Real,
     Ln -> Real,

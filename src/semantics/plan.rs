@@ -2,7 +2,7 @@
 
 use super::fault::Site;
 use crate::exec::{FunctionId, Memory};
-use crate::ir::EntityId;
+use crate::ir::{EntityId, Family};
 
 /// Times that differ by less than this share of their size are one instant.
 pub const TIE: f64 = 1.0 / (1u64 << 46) as f64;
@@ -41,6 +41,8 @@ pub mod word {
     pub const FAULT_VALUES: usize = 15;
     /// The further results of a host operation.
     pub const EXTRA: usize = 18;
+    /// Stands for any dead receiver in an unpacked state.
+    pub const DEPARTED: usize = 24;
     pub const FIRST_FREE: usize = super::Memory::FIXED;
 }
 
@@ -194,17 +196,28 @@ pub struct ChannelPlan {
 pub struct AtomPlan {
     pub cell: usize,
     pub bit: u64,
-    /// Reads a quantified atom into its cell. The others are read by [`Plan::observe`].
+    /// Reads the atom into its cell. In sampling, the unquantified ones are read by [`Plan::observe`] instead.
     pub read: Option<FunctionId>,
 }
 
 #[derive(Clone, Debug)]
 pub struct FamilyPlan {
-    pub name: String,
-    pub entity: EntityId,
+    family: Family,
     pub address: usize,
-    pub size: usize,
-    pub first_index: Option<i64>,
+}
+
+impl FamilyPlan {
+    pub fn new(family: Family, address: usize) -> Self {
+        Self { family, address }
+    }
+}
+
+impl std::ops::Deref for FamilyPlan {
+    type Target = Family;
+
+    fn deref(&self) -> &Family {
+        &self.family
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -238,9 +251,21 @@ pub struct Plan {
     pub observe: FunctionId,
     /// Marks the readers of `settled` and `deadlock` as stale.
     pub rest_changed: Option<FunctionId>,
+    /// Empty unless behaviours are enumerated.
+    pub anatomy: super::anatomy::Anatomy,
+    /// Whether it is known that nothing is sent or spawned, and that nobody dies.
+    pub is_rigid: bool,
 }
 
 impl Plan {
+    /// The family of the instance at this address, and its offset from the first member. The world is one too.
+    pub fn instance_at(&self, address: usize) -> Option<(usize, usize)> {
+        self.families.iter().enumerate().find_map(|(index, family)| {
+            let offset = address.checked_sub(family.address)? / self.entities[family.entity].words;
+            (offset < family.size).then_some((index, offset))
+        })
+    }
+
     /// A memory with the constants in place.
     pub fn memory(&self) -> Memory {
         let mut memory = Memory::default();

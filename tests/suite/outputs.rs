@@ -25,6 +25,7 @@ fn probability(name: &str, p: f64) -> PropertyResult {
         complete: true,
         first_failure: None,
         note: None,
+        proof: None,
     }
 }
 
@@ -47,7 +48,17 @@ fn table(params: &[&str], results: impl IntoIterator<Item = SweepRow>) -> SweepT
 
 fn report(results: Vec<PropertyResult>) -> Report {
     let method = Method::Bayes;
-    Report { seed: 7, traces: 2480, events: 9000, seconds: 0.5, method, confidence: 0.95, results, stopped: None }
+    Report {
+        seed: 7,
+        traces: 2480,
+        events: 9000,
+        seconds: 0.5,
+        method,
+        confidence: 0.95,
+        results,
+        stopped: None,
+        unreached_modes: Vec::new(),
+    }
 }
 
 fn sweep(table: SweepTable) -> Sweep {

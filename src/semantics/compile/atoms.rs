@@ -148,7 +148,7 @@ impl Emitter<'_> {
         self.place(skip);
     }
 
-    pub fn read_quantified(&mut self, property: usize, index: usize) {
+    pub fn read_atom(&mut self, property: usize, index: usize) {
         let (atom, plan) = (&self.cx.model.properties[property].atoms[index], &self.cx.layout.plan);
         for (depth, &(local, ty)) in atom.bound.iter().enumerate() {
             let entity = self.int_at(plan.bindings, depth);

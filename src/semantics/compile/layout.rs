@@ -201,9 +201,7 @@ impl Layout {
     pub fn finish(&mut self, model: &Model) {
         for family in &model.families {
             let address = self.add_state(family.size * self.plan.entities[family.entity].words);
-            let (name, entity, size, first_index) =
-                (family.name.clone(), family.entity, family.size, family.first_index);
-            self.plan.families.push(FamilyPlan { name, entity, address, size, first_index });
+            self.plan.families.push(FamilyPlan::new(family.clone(), address));
         }
     }
 

@@ -133,6 +133,7 @@ impl Emitter<'_> {
             self.when(chosen, |e| {
                 let again = e.label();
                 e.log(LogKind::Entered, &mode.name, &[], ZERO);
+                e.out.entered.get(ty).copied().into_iter().for_each(|entered| e.store(entered, index, ONE));
                 mode.enter
                     .iter()
                     .for_each(|enter| e.run_block(enter, Exits { left: done, again: Some((next, again)) }));

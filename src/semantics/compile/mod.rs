@@ -3,6 +3,7 @@
 
 mod aggregates;
 mod analysis;
+mod anatomy;
 mod arithmetic;
 mod atoms;
 mod caches;
@@ -56,6 +57,8 @@ pub struct Build<'a> {
     pub journal: bool,
     /// Whether each firing draws from random numbers of its own, which another design then meets at the same firing.
     pub paired: bool,
+    /// Whether outcomes are enumerated, and states are packed.
+    pub exhaustive: bool,
     /// A model whose machine code is used again if it is the same.
     pub reuse: Option<&'a Compiled>,
 }
@@ -94,6 +97,7 @@ struct Context<'a> {
     /// Whether anything asks if the model is deadlocked.
     tracks_deadlock: bool,
     journal: bool,
+    exhaustive: bool,
 }
 
 /// What writing code adds to the plan.
@@ -105,6 +109,8 @@ struct Output {
     notes: Vec<Note>,
     constants: Vec<(usize, Arc<[u64]>)>,
     static_words: usize,
+    /// For each entity type, where its modes note that they were entered, if anyone asks.
+    entered: Vec<usize>,
     error: Option<Box<Diagnostic>>,
 }
 
@@ -136,17 +142,30 @@ impl<'a> Context<'a> {
         }
         let mut caches = Caches::default();
         model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));
-        atoms().for_each(|atom| caches.collect(atom, Client::Observer, &analysis, &mut layout));
+        // A search reads each atom once in a state, so there are no differences to go by.
+        atoms()
+            .filter(|_| !build.exhaustive)
+            .for_each(|atom| caches.collect(atom, Client::Observer, &analysis, &mut layout));
         let wiring =
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }
                 .wire();
         layout.finish(model);
-        let tracks_deadlock = atoms().any(|atom| atom.contains(|part| matches!(part.kind, Kind::Deadlock)))
+        let tracks_deadlock = (!build.exhaustive
+            && atoms().any(|atom| atom.contains(|part| matches!(part.kind, Kind::Deadlock))))
             || model
                 .properties
                 .iter()
                 .any(|property| matches!(&property.goal, Goal::Probability(_, formula) if has_next(formula)));
-        Self { model, analysis, layout, caches, wiring, tracks_deadlock, journal: build.journal }
+        Self {
+            model,
+            analysis,
+            layout,
+            caches,
+            wiring,
+            tracks_deadlock,
+            journal: build.journal,
+            exhaustive: build.exhaustive,
+        }
     }
 
     fn is_read(&self, place: Place) -> bool {
@@ -176,7 +195,7 @@ impl<'a> Context<'a> {
             Routine::UpdateTerm(cache) => emitter.update_term(cache),
             Routine::Rebuild(cache) => emitter.rebuild(cache),
             Routine::Touched(channel) => emitter.touched(channel),
-            Routine::ReadAtom(property, atom) => emitter.read_quantified(property, atom),
+            Routine::ReadAtom(property, atom) => emitter.read_atom(property, atom),
         }
         emitter.finish()
     }
@@ -186,11 +205,17 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
     let context = Context::new(model, build);
     let mut plan = context.layout.plan.clone();
     let mut output = Output { static_words: plan.state_words, ..Output::default() };
-    (plan.start, plan.settle, plan.observe) =
-        (output.id(Routine::Start), output.id(Routine::Settle), output.id(Routine::Observe(0)));
+    (plan.start, plan.settle) = (output.id(Routine::Start), output.id(Routine::Settle));
+    if build.exhaustive {
+        plan.anatomy = context.anatomy(&mut output);
+        output.entered = plan.anatomy.entities.iter().map(|entity| entity.entered).collect();
+        plan.is_rigid = model.channels.is_empty() && plan.anatomy.entities.iter().all(|ty| !ty.spawned && !ty.dies);
+    } else {
+        plan.observe = output.id(Routine::Observe(0));
+    }
     plan.rest_changed = context.is_read(Place::Rest).then(|| output.id(Routine::RestChanged));
     plan.tracks_deadlock = context.tracks_deadlock;
-    plan.every_state_shows = context.tracks_deadlock || plan.rest_changed.is_some();
+    plan.every_state_shows = build.exhaustive || context.tracks_deadlock || plan.rest_changed.is_some();
     for (id, channel) in plan.channels.iter_mut().enumerate() {
         let counted =
             [Counter::Lost, Counter::Expired].into_iter().any(|counter| context.is_read(Place::Counter(id, counter)));
@@ -201,7 +226,8 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
         plan.every_state_shows |= context.is_read(Place::Counter(id, Counter::Waiting));
     }
     for (index, property) in model.properties.iter().enumerate() {
-        for atom in (0..property.atoms.len()).filter(|&atom| !property.atoms[atom].bound.is_empty()) {
+        for atom in (0..property.atoms.len()).filter(|&atom| build.exhaustive || !property.atoms[atom].bound.is_empty())
+        {
             plan.atoms[index][atom].read = Some(output.id(Routine::ReadAtom(index, atom)));
         }
     }

@@ -271,7 +271,7 @@ impl Emitter<'_> {
 
     pub fn choose(&mut self, expr: &Expr, weighted: bool, arms: &[(Expr, Expr)], otherwise: Option<&Expr>) -> Value {
         let mut total = Operand::Real(0.0);
-        let mut thresholds = Vec::new();
+        let (mut thresholds, mut weights) = (Vec::new(), Vec::new());
         for (weight, _) in arms {
             let at = self.value(weight).at;
             let valid = self.le(0.0, at);
@@ -282,6 +282,7 @@ impl Emitter<'_> {
             );
             total = self.add(total, at);
             thresholds.push(total);
+            weights.push(at);
         }
         let (least, most, message) = match (weighted, otherwise) {
             (true, _) => (f64::MIN_POSITIVE, f64::MAX, "the weights sum to {}, and must sum to a positive number"),
@@ -296,8 +297,23 @@ impl Emitter<'_> {
                 .hint("an `else` arm takes what is left, and `choose weighted` scales any weights"),
             &[total],
         );
-        let range = if otherwise.is_some() { 1.0.into() } else { total };
-        let point = self.draw(Law::Uniform, &[0.0.into(), range], expr.span);
+        let point = if self.cx.exhaustive {
+            // Each arm that has a chance takes one whole number. What rounding leaves of 1 is no chance.
+            let mut count = ZERO;
+            for (threshold, weight) in thresholds.iter_mut().zip(weights) {
+                let possible = self.lt(0.0, weight);
+                count = self.add(count, possible);
+                *threshold = count;
+            }
+            let rest = self.sub(1.0, total);
+            let remains = if otherwise.is_some() { self.lt(arms.len() as f64 * f64::EPSILON, rest) } else { ZERO };
+            let outcomes = self.add(count, remains);
+            let last = self.sub(outcomes, ONE);
+            self.draw(Law::UniformInt, &[ZERO, last], expr.span)
+        } else {
+            let range = if otherwise.is_some() { 1.0.into() } else { total };
+            self.draw(Law::Uniform, &[0.0.into(), range], expr.span)
+        };
         let (cell, end) = (self.cell(class_of(&expr.ty), self.cx.analysis.motion(expr)), self.label());
         for (index, (threshold, (_, body))) in thresholds.into_iter().zip(arms).enumerate() {
             let chosen = if otherwise.is_none() && index + 1 == arms.len() { ONE } else { self.lt(point, threshold) };

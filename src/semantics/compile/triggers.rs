@@ -72,15 +72,24 @@ impl<'a> Emitter<'a> {
             return delay;
         }
         let (result, draws) = (self.register(Class::Real), self.variable(ZERO));
+        let choices = self.cx.exhaustive.then(|| self.host(Op::ChoicesMade, &[]));
         self.repeat(|e, done| {
             let delay = e.scalar(expr);
             e.set(result, delay);
             let valid = e.le(0.0, delay);
             e.jump_if(valid, done);
-            let count = e.add(draws, ONE);
+            // An enumeration may start among the outcomes, so it has seen them all when they start over twice.
+            let (step, most, message) = match choices {
+                Some(choices) => (e.host(Op::Redraw, &[choices]), 2, "the delay is always negative, such as {}".into()),
+                None => (
+                    ONE,
+                    MAX_NEGATIVE_DRAWS,
+                    format!("the delay came out negative {MAX_NEGATIVE_DRAWS} times in a row, last as {{}}"),
+                ),
+            };
+            let count = e.add(draws, step);
             e.set(draws, count);
-            let message = format!("the delay came out negative {MAX_NEGATIVE_DRAWS} times in a row, last as {{}}");
-            let hopeless = e.le(MAX_NEGATIVE_DRAWS, count);
+            let hopeless = e.le(most, count);
             e.forbid(hopeless, complaint(expr.span, &message), &[delay]);
         });
         result.into()

@@ -4,12 +4,14 @@
 //! lowest six bits name its leaf, so that a match is one integer comparison. Times that differ only in those bits tie
 //! anyway.
 
+use super::snapshot::clone_in_place;
+
 const WIDTH: usize = 64;
 const LEAF: u64 = WIDTH as u64 - 1;
 const NEVER: u64 = f64::INFINITY.to_bits();
 
 /// Node 1 is the winner, and the second half are the leaves.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Block([u64; 2 * WIDTH]);
 
 impl Block {
@@ -52,6 +54,8 @@ pub struct Agenda {
     dues: Vec<f64>,
     earliest: (f64, usize),
 }
+
+clone_in_place!(Agenda: top, lower, dues, earliest);
 
 impl Default for Agenda {
     fn default() -> Self {

@@ -1,9 +1,10 @@
-//! The source of every random outcome.
+//! The source of every random outcome, which samples it or follows a trail.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Beta, Binomial, Distribution, Exp1, Gamma, Poisson, StandardNormal, Triangular, Weibull};
 
+use super::trail::Trail;
 use crate::semantics::operation::{BAD_INT, Op};
 
 pub struct Chooser {
@@ -12,6 +13,8 @@ pub struct Chooser {
     unused: Xoshiro256PlusPlus,
     drew_before: bool,
     key: u64,
+    /// Present if outcomes are enumerated.
+    pub trail: Option<Box<Trail>>,
 }
 
 fn finite(values: &[f64]) -> bool {
@@ -26,12 +29,32 @@ pub fn mix(key: u64, word: u64) -> u64 {
     x ^ (x >> 31)
 }
 
+/// One of the outcomes that have a chance.
+#[inline(never)]
+fn enumerate(trail: &mut Trail, law: Op, a: u64, b: u64) -> i64 {
+    let successes = |trials: i64, chance: f64| {
+        let possible = (0..=1 << 53).contains(&trials) && (0.0..=1.0).contains(&chance);
+        possible.then(|| (if chance == 1.0 { trials } else { 0 }, if chance == 0.0 { 0 } else { trials }))
+    };
+    match law {
+        Op::Bernoulli => successes(1, f64::from_bits(a)),
+        Op::Binomial => successes(a as i64, f64::from_bits(b)),
+        Op::UniformInt => (a as i64 <= b as i64).then_some((a as i64, b as i64)),
+        _ => None,
+    }
+    .map_or(BAD_INT, |(first, last)| trail.choose(first, last))
+}
+
 impl Chooser {
     /// The generator of one trace, which depends on nothing else.
     pub fn new(seed: u64, trace: u64) -> Self {
         let key = mix(mix(0, seed), trace);
         let generator = Xoshiro256PlusPlus::seed_from_u64(key);
-        Self { unused: generator.clone(), generator, drew_before: false, key }
+        Self { unused: generator.clone(), generator, drew_before: false, key, trail: None }
+    }
+
+    pub fn restart(&mut self, seed: u64, trace: u64) {
+        *self = Self { trail: self.trail.take(), ..Self::new(seed, trace) };
     }
 
     /// Moves to the random numbers that this trace has for an occasion.
@@ -53,7 +76,10 @@ impl Chooser {
 
     #[inline(never)]
     fn one_of_many(&mut self, count: usize) -> usize {
-        self.generator.random_range(0..count as u64) as usize
+        match &mut self.trail {
+            Some(trail) => trail.choose(0, count as i64 - 1) as usize,
+            None => self.generator.random_range(0..count as u64) as usize,
+        }
     }
 
     #[inline(always)]
@@ -73,6 +99,9 @@ impl Chooser {
     #[inline(always)]
     pub fn draw_int(&mut self, law: Op, [a, b, ..]: [u64; 4]) -> i64 {
         let (x, y) = (f64::from_bits(a), f64::from_bits(b));
+        if let Some(trail) = &mut self.trail {
+            return enumerate(trail, law, a, b);
+        }
         match law {
             Op::Bernoulli => (0.0..=1.0).contains(&x).then(|| i64::from(self.generator.random::<f64>() < x)),
             Op::UniformInt => (a as i64 <= b as i64).then(|| self.generator.random_range(a as i64..=b as i64)),

@@ -1,23 +1,33 @@
 //! The part of a running model that is the same for every model, and the host of its generated code.
 
 mod agenda;
+mod bits;
 mod chooser;
+mod codec;
+mod enumeration;
 mod growth;
 mod journal;
 mod lists;
+mod pack;
 mod population;
 mod post;
 mod precise;
 mod progress;
 mod schedule;
+mod snapshot;
+mod trail;
 mod transit;
+mod unpack;
 mod world;
 
 use std::sync::Arc;
 
 pub use agenda::Agenda;
 pub use chooser::mix;
+pub use codec::{Codec, MAX_CROWD};
+pub use pack::Workspace;
 pub use precise::SUM_WORDS;
+pub use snapshot::Snapshot;
 pub use world::World;
 
 use super::curves::{self, Curve, Expansion, View};
@@ -128,7 +138,7 @@ impl Runtime {
         memory[word::PASS] = pass;
         memory[word::FUEL] = TANK as u64;
         memory.set_real(word::CROSSED, -1.0);
-        self.chooser = Chooser::new(seed, trace);
+        self.chooser.restart(seed, trace);
         self.schedule.reset(self.plan.channels.len());
         self.post.reset(&self.plan);
         self.population.reset(self.plan.entities.len());
@@ -249,6 +259,8 @@ impl Host for Runtime {
             Op::Bernoulli | Op::UniformInt | Op::Poisson | Op::Binomial => {
                 return self.chooser.draw_int(op, arguments) as u64;
             }
+            Op::ChoicesMade => return self.chooser.trail.as_ref().map_or(0, |trail| trail.made() as u64),
+            Op::Redraw => return self.chooser.trail.as_mut().is_some_and(|trail| trail.redraw(a)).into(),
             Op::IntPower => {
                 // Only the parity of a huge exponent matters, since any base but 0, 1 or -1 overflows.
                 let exponent = if b > 64 { 64 + b % 2 } else { b };

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::snapshot::clone_in_place;
 use super::{Runtime, lists};
 use crate::exec::Memory;
 use crate::ir::{EntityId, WORLD};
@@ -30,6 +31,9 @@ pub struct Population {
     dead: Vec<u32>,
     collect_at: usize,
 }
+
+clone_in_place!(Pool: records, slots, births);
+clone_in_place!(Population: pools, alive, dying, dying_event, dead, collect_at);
 
 impl Population {
     pub fn reset(&mut self, types: usize) {
@@ -172,14 +176,8 @@ impl Runtime {
             .map(|entity| type_of(memory, entity))
             .filter(|&ty| ty != WORLD)?;
         let plan = &self.plan.entities[ty];
-        let family = self.plan.families.iter().find(|family| {
-            family.entity == ty && (family.address..family.address + family.size * plan.words).contains(&entity)
-        });
-        Some(match family.map(|family| (family, family.first_index)) {
-            Some((family, None)) => format!("{} `{}`", plan.name, family.name),
-            Some((family, Some(first))) => {
-                format!("{} `{}[{}]`", plan.name, family.name, first + ((entity - family.address) / plan.words) as i64)
-            }
+        Some(match self.plan.instance_at(entity) {
+            Some((family, offset)) => format!("{} `{}`", plan.name, self.plan.families[family].member_name(offset)),
             None => format!("{} number {}", plan.name, memory[entity + record::TAG] >> 32),
         })
     }

@@ -5,6 +5,7 @@ use super::agenda::Agenda;
 use super::lists::{self, NEXT, PREVIOUS};
 use super::precise::Instant;
 use super::schedule::State;
+use super::snapshot::clone_in_place;
 use super::transit::{Flight, Transit};
 use crate::exec::Memory;
 use crate::semantics::fault::Halt;
@@ -22,7 +23,7 @@ pub struct Line {
     /// Every record of this channel, used or not.
     pub records: Vec<u32>,
     /// When the last queued message will have been transmitted.
-    busy_until: Instant,
+    pub busy_until: Instant,
 }
 
 #[derive(Default)]
@@ -36,6 +37,9 @@ pub struct Post {
     expiring: Vec<(u32, u32)>,
     arrived: u64,
 }
+
+clone_in_place!(Line: counters, direct, held, free, records, busy_until);
+clone_in_place!(Post: lines, transit, backlog, expiries, expiring, arrived);
 
 impl Post {
     pub fn reset(&mut self, plan: &Plan) {

@@ -4,6 +4,7 @@
 
 use super::agenda::Agenda;
 use super::precise::Instant;
+use super::snapshot::clone_in_place;
 use crate::exec::FunctionId;
 use crate::semantics::plan::Purpose;
 
@@ -45,6 +46,8 @@ pub struct Schedule {
     /// By channel.
     pub listeners: Vec<Vec<u32>>,
 }
+
+clone_in_place!(Schedule: now, slots, agenda, ready, listeners);
 
 impl Schedule {
     pub fn reset(&mut self, channels: usize) {

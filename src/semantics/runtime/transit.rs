@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::precise::Instant;
+use super::snapshot::clone_in_place;
 
 /// Sorts by arrival, then by sending.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +36,8 @@ pub struct Transit {
     sent: u64,
 }
 
+clone_in_place!(Transit: first, count, in_order, overtaking, sent);
+
 impl Default for Transit {
     fn default() -> Self {
         Self { first: NOTHING, count: 0, in_order: VecDeque::new(), overtaking: BinaryHeap::new(), sent: 0 }
@@ -50,6 +53,12 @@ impl Transit {
 
     pub fn len(&self) -> usize {
         self.count
+    }
+
+    /// In no order.
+    pub fn flights(&self) -> impl Iterator<Item = &Flight> {
+        let overtaking = self.overtaking.iter().map(|Reverse(flight)| flight);
+        [&self.first].into_iter().chain(&self.in_order).chain(overtaking).take(self.count)
     }
 
     /// When the next message arrives.

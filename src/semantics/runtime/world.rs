@@ -7,7 +7,7 @@ use super::progress::Progress;
 use super::schedule::{Slot, State};
 use super::transit::Flight;
 use super::{Environment, News, Runtime};
-use crate::diag::{Diagnostic, Number};
+use crate::diag::{Diagnostic, Number, Span};
 use crate::exec::{Executable, FunctionId, Machine, Memory};
 use crate::semantics::compile::Compiled;
 use crate::semantics::fault::{Fault, Halt, Stop};
@@ -22,13 +22,14 @@ const MOVES_PER_LOOK: u64 = 1024;
 /// One running trace of a model. Its buffers serve one trace after another.
 pub struct World<'a> {
     code: &'a Executable<Runtime>,
-    plan: &'a Plan,
-    machine: Machine<Runtime>,
+    pub plan: &'a Plan,
+    pub(super) machine: Machine<Runtime>,
     /// How many states came before this one in the current instant.
     place: u32,
-    moves: u64,
+    pub(super) moves: u64,
     /// The trigger or flow that last ran, to blame if time stands still.
-    last: Slot,
+    pub(super) last: Slot,
+    pub(super) skips_guards: bool,
     progress: Progress,
     due: Vec<usize>,
     arriving: Vec<Flight>,
@@ -44,6 +45,7 @@ impl<'a> World<'a> {
             place: 0,
             moves: 0,
             last: Slot::default(),
+            skips_guards: false,
             progress: Progress::default(),
             due: Vec::new(),
             arriving: Vec::new(),
@@ -296,7 +298,7 @@ impl<'a> World<'a> {
 
     /// Lets the messages of this instant arrive, in the order of their sending, and brings the state up to date.
     #[inline(never)]
-    fn deliver(&mut self) -> Step {
+    pub(super) fn deliver(&mut self) -> Step {
         let host = &mut self.machine.host;
         while host.post.transit.next().time <= host.schedule.now.end() {
             self.arriving.push(host.post.transit.pop());
@@ -328,7 +330,8 @@ impl<'a> World<'a> {
 
     #[inline(always)]
     fn settle(&mut self) -> Step {
-        if self.machine.memory.fixed()[word::PENDING] == 0 { Ok(()) } else { self.call(self.plan.settle, 0) }
+        let is_fresh = self.machine.memory.fixed()[word::PENDING] == 0;
+        if is_fresh || self.skips_guards { Ok(()) } else { self.call(self.plan.settle, 0) }
     }
 
     /// Runs a function and gives its status.
@@ -354,7 +357,7 @@ impl<'a> World<'a> {
     pub fn failure(&self, status: u64, details: [u64; 4]) -> Stop {
         let diagnostic = self.plan.sites[status as usize - 1].diagnostic(&details[1..]);
         match self.machine.host.halt {
-            Some(halt) => self.halted(halt, &diagnostic, details[0] as usize),
+            Some(halt) => self.halted(halt, diagnostic.span, details[0] as usize),
             None => Stop::Fault(self.fault(diagnostic, details[0] as usize)),
         }
     }
@@ -364,9 +367,9 @@ impl<'a> World<'a> {
         Fault { diagnostic, entity: host.describe(memory, entity), time: memory.real(word::NOW) }
     }
 
-    fn halted(&self, halt: Halt, place: &Diagnostic, entity: usize) -> Stop {
+    pub(super) fn halted(&self, halt: Halt, place: Option<Span>, entity: usize) -> Stop {
         halt.diagnostic(&self.machine.host.environment.limits).map_or(Stop::Cancelled, |mut diagnostic| {
-            diagnostic.span = place.span;
+            diagnostic.span = place;
             Stop::Limit(self.fault(diagnostic, entity))
         })
     }
@@ -388,23 +391,34 @@ impl<'a> World<'a> {
         if refuelled.is_ok() && barrier.is_none() {
             return Ok(());
         }
-        let mut diagnostic = match barrier {
-            Some(limit) if limit > time => {
-                Diagnostic::unplaced(format_args!("events pile up before time {}", Number(limit).short()))
-                    .hint("the gaps between events shrink without end; give them a floor, or a mode in which they stop")
-            }
-            _ => Diagnostic::unplaced("endless events in finite time")
+        let fault = match barrier {
+            Some(limit) if limit > time => self.blame_last(
+                Diagnostic::unplaced(format_args!("events pile up before time {}", Number(limit).short())).hint(
+                    "the gaps between events shrink without end; give them a floor, or a mode in which they stop",
+                ),
+            ),
+            _ => self.standstill(),
+        };
+        Err(Box::new(match refuelled {
+            Err(halt) => self.halted(halt, fault.diagnostic.span, self.last.entity as usize),
+            Ok(()) => Stop::Fault(fault),
+        }))
+    }
+
+    /// The fault of events that let no time pass.
+    pub fn standstill(&self) -> Fault {
+        self.blame_last(
+            Diagnostic::unplaced("endless events in finite time")
                 .hint(
                     "a `when` fires again while its condition holds, so its block must make that false or \
                     `goto` another mode",
                 )
                 .hint("delays that are zero or shrink without end, as a bouncing ball's do, need a floor"),
-        };
+        )
+    }
+
+    fn blame_last(&self, mut diagnostic: Box<Diagnostic>) -> Fault {
         diagnostic.span = self.plan.triggers.get(self.last.function as usize).copied().flatten();
-        let entity = self.last.entity as usize;
-        Err(Box::new(match refuelled {
-            Err(halt) => self.halted(halt, &diagnostic, entity),
-            Ok(()) => Stop::Fault(self.fault(diagnostic, entity)),
-        }))
+        self.fault(diagnostic, self.last.entity as usize)
     }
 }

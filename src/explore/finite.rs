@@ -1,0 +1,53 @@
+//! Refuses what gives a model behaviours that cannot be listed.
+
+use crate::diag::{Diagnostic, Result, Span};
+use crate::ir::{Cause, Expr, Kind, Law, Model};
+
+fn name(law: Law) -> Option<&'static str> {
+    Some(match law {
+        Law::Bernoulli | Law::UniformInt | Law::Binomial => return None,
+        Law::Uniform => "the continuous draw `uniform`",
+        Law::Normal => "the continuous draw `normal`",
+        Law::ExponentialRate | Law::ExponentialMean => "the continuous draw `exponential`",
+        Law::Lognormal => "the continuous draw `lognormal`",
+        Law::Gamma => "the continuous draw `gamma`",
+        Law::Weibull => "the continuous draw `weibull`",
+        Law::Beta => "the continuous draw `beta`",
+        Law::Triangular => "the continuous draw `triangular`",
+        Law::Poisson => "the unbounded draw `poisson`",
+    })
+}
+
+pub fn require_finite(model: &Model) -> Result<()> {
+    let mut found: Vec<(Span, String, &str)> = Vec::new();
+    for entity in &model.entities {
+        for flow in &entity.flows {
+            let what = format!("the flow of `{}`", entity.vars[flow.var].name);
+            found.push((flow.derivative.span, what, "step a ranged variable with `every`, or use a timer"));
+        }
+        for trigger in entity.triggers.iter().filter(|trigger| matches!(trigger.cause, Cause::Rate(_))) {
+            let hint = "write `every 1 { if bernoulli(p) { ... } }`";
+            found.push((trigger.span, "the continuous delay of `rate`".to_owned(), hint));
+        }
+    }
+    let atoms = model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
+    for code in model.code().chain(atoms) {
+        code.walk(&mut |expr: &Expr| match expr.kind {
+            Kind::Draw(law, _) if let Some(what) = name(law) => {
+                found.push((expr.span, what.to_owned(), "draw with `bernoulli`, `uniform_int`, `binomial` or `choose`"))
+            }
+            Kind::Time => {
+                let hint = "use `after` or `every` in the model, and a bound such as `F[0, 5]` in a formula";
+                found.push((expr.span, "`time`, which flows without end".to_owned(), hint));
+            }
+            _ => {}
+        });
+    }
+    match found.into_iter().min_by_key(|(span, ..)| (span.file, span.start)) {
+        Some((span, what, hint)) => Err(Diagnostic::at(span, format_args!("exhaustive checking cannot follow {what}"))
+            .note(format_args!("`{}` is checked on every behaviour", model.properties[0].name))
+            .hint(hint)
+            .hint("or ask `P=?` or `P>=`, which sample")),
+        None => Ok(()),
+    }
+}

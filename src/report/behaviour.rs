@@ -1,0 +1,128 @@
+//! A counterexample or a witness, as a table of what changes.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use super::table::{Align, Table};
+use super::text::{Count, counted, short};
+use crate::run::{Behaviour, Change, PropertyResult, Step};
+
+/// The most values that get a column of their own, and the most that a cell lists.
+const MOST_COLUMNS: usize = 6;
+const MOST_LISTED: usize = 8;
+/// Of a longer table, the text has this many rows at each end.
+const END_ROWS: usize = 50;
+
+fn listed(items: Vec<String>) -> Option<String> {
+    let more = items.len().checked_sub(MOST_LISTED + 1).map(|more| format!("and {} more", Count(more as u64 + 1)));
+    Some(items.into_iter().take(MOST_LISTED).chain(more).collect::<Vec<_>>().join(", "))
+}
+
+impl PropertyResult {
+    /// Its counterexample or its witness, with a heading.
+    pub(super) fn behaviour(&self) -> Option<(String, &Behaviour)> {
+        let proof = self.proof.as_ref()?;
+        let counterexample = proof.counterexample.as_ref().map(|behaviour| ("Counterexample to", behaviour));
+        let (kind, behaviour) =
+            counterexample.or(proof.witness.as_ref().map(|behaviour| ("Witness for", behaviour)))?;
+        Some((format!("{kind} {}", self.property), behaviour))
+    }
+}
+
+impl Behaviour {
+    /// The names of the values that change after the start.
+    pub(super) fn changing(&self) -> HashSet<&str> {
+        self.steps.iter().skip(1).flat_map(|step| &step.changes).map(|change| change.name.as_str()).collect()
+    }
+
+    /// A row for each of these steps. What the formula reads has columns of its own.
+    pub(super) fn table(&self, steps: &[&Step]) -> Table {
+        let (changing, is_few) = (self.changing(), self.focus.len() <= MOST_COLUMNS);
+        let mut columns: Vec<&str> =
+            self.focus.iter().map(String::as_str).filter(|name| is_few || changing.contains(name)).collect();
+        columns.truncate(MOST_COLUMNS);
+        let each = |cell: fn(&Step) -> Option<String>| steps.iter().map(move |step| cell(step));
+        let mut table = Table::default();
+        table.column("step", Align::Right, each(|step| Some(step.step.to_string())));
+        table.column("time", Align::Right, each(|step| Some(short(step.time))));
+        table.column("event", Align::Left, each(|step| Some(step.event())));
+        for &name in &columns {
+            let value = |step: &&Step| {
+                step.changes.iter().find(|change| change.name == name).map(|change| change.value.to_string())
+            };
+            table.column(name, Align::Left, steps.iter().map(value));
+        }
+        let focus: HashSet<&str> = self.focus.iter().map(String::as_str).collect();
+        let others = |step: &&Step| {
+            let is_news = |change: &&Change| step.step > 0 || self.steps.len() == 1 || changing.contains(&*change.name);
+            let mut changes: Vec<_> =
+                step.changes.iter().filter(|change| !columns.contains(&&*change.name)).filter(is_news).collect();
+            changes.sort_by_key(|change| !focus.contains(&*change.name));
+            listed(changes.into_iter().map(|Change { name, value }| format!("{name} = {value}")).collect())
+        };
+        table.column(
+            if columns.is_empty() { "changes" } else { "other changes" },
+            Align::Left,
+            steps.iter().map(others),
+        );
+        table.column("messages", Align::Left, each(|step| listed(step.messages.clone())));
+        table
+    }
+
+    /// What comes after the last step, if that matters.
+    pub(super) fn ending(&self) -> Option<String> {
+        let last = self.steps.last()?;
+        let start = self.loop_start.filter(|_| !self.deadlock);
+        Some(match (start, self.until) {
+            (Some(start), _) => {
+                let steps = if start + 1 == last.step {
+                    format!("Step {} repeats", last.step)
+                } else {
+                    format!("Steps {} to {} repeat", start + 1, last.step)
+                };
+                let is_instant = self.steps.iter().any(|step| step.step == start && step.time == last.time);
+                let time = if is_instant && self.steps.iter().any(|step| step.time > 0.0) {
+                    ", and no time passes"
+                } else {
+                    ""
+                };
+                format!("{steps} for ever{time}: the last state is that of step {start}.")
+            }
+            (None, Some(until)) => format!("This state lasts until time {}.", short(until)),
+            _ => self.deadlock.then(|| "Nothing happens after this.".to_owned())?,
+        })
+    }
+}
+
+impl Step {
+    fn event(&self) -> String {
+        match (self.step, &*self.entity, &*self.trigger) {
+            (0, ..) => "(start)".to_owned(),
+            (_, _, "") => "(no trigger fires)".to_owned(),
+            (_, "", trigger) => trigger.to_owned(),
+            (_, entity, trigger) => format!("{entity}: {trigger}"),
+        }
+    }
+}
+
+/// The table, without the middle of a long one, and how the behaviour goes on.
+impl fmt::Display for Behaviour {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let is_shown = |&(row, _): &(usize, _)| row < END_ROWS || row + END_ROWS >= self.steps.len();
+        let steps: Vec<&Step> = self.steps.iter().enumerate().filter(is_shown).map(|(_, step)| step).collect();
+        self.table(&steps)
+            .to_string()
+            .lines()
+            .filter(|line| !line.is_empty())
+            .try_for_each(|line| writeln!(f, "{line}"))?;
+        if let Some(hidden @ 1..) = self.steps.last().map(|last| last.step + 1 - steps.len()) {
+            writeln!(
+                f,
+                "Left out after step {}: {}. --json lists more.",
+                END_ROWS - 1,
+                counted(hidden as u64, "step")
+            )?;
+        }
+        self.ending().iter().try_for_each(|ending| writeln!(f, "{ending}"))
+    }
+}
