@@ -1,5 +1,7 @@
 //! From searches to verdicts.
 
+use std::sync::OnceLock;
+
 use super::circuit::Circuit;
 use super::gates::{Bit, Gates};
 use super::observer::Observer;
@@ -60,17 +62,23 @@ impl Circuit {
         let effort = Effort { depth, proves: true, go_on };
         let mut inquiry = Inquiry { circuit: self, steps, effort };
         let outcome = if is_universal { inquiry.on_all_paths(readings) } else { inquiry.on_some_path(readings) };
-        let effort = match &outcome {
-            Outcome::Holds { .. } | Outcome::Witnessed(_) => effort,
-            Outcome::Undecided { depth } => effort.up_to(*depth),
-            Outcome::Violated(script) if is_universal => effort.up_to(script.firings.len().min(depth)),
-            Outcome::Violated(_) => effort.up_to(depth),
-            Outcome::Faulted(_) | Outcome::Unsupported(_) => return outcome,
-        };
-        match (outcome, self.find_fault(effort)) {
-            (_, Finding::Found(run)) => Outcome::Faulted(run.script),
-            (Outcome::Holds { .. } | Outcome::Witnessed(_), Finding::Unknown { depth }) => Outcome::Undecided { depth },
-            (outcome, _) => outcome,
+        if matches!(outcome, Outcome::Faulted(_) | Outcome::Unsupported(_)) {
+            return outcome;
+        }
+        let passes = matches!(outcome, Outcome::Holds { .. } | Outcome::Witnessed(_));
+        match remember(&self.faults, effort, || self.find_fault(effort)) {
+            Finding::Found(run) => return Outcome::Faulted(run.script),
+            Finding::Unknown { depth } if passes => return Outcome::Undecided { depth },
+            _ => {}
+        }
+        match (passes && self.may_stall).then(|| remember(&self.stalls, effort, || self.find_stall(effort))) {
+            Some(Finding::Found(_)) => Outcome::Unsupported(
+                "events can follow one another for ever at one instant, and only the explicit engine can tell \
+                whether time must stop"
+                    .to_owned(),
+            ),
+            Some(Finding::Unknown { depth }) => Outcome::Undecided { depth },
+            _ => outcome,
         }
     }
 
@@ -91,21 +99,30 @@ impl Circuit {
     }
 
     fn find_fault(&self, effort: Effort) -> Finding {
-        let known = self.faults.lock().ok().and_then(|known| known.clone());
-        match known {
-            Some(Finding::Unknown { depth }) if depth < effort.depth => {}
-            Some(finding) => return finding,
-            None => {}
-        }
         let any_fault = |gates: &mut Gates| {
             let at_start = gates.and(self.at_start.now, self.start_fault);
             gates.any([at_start, self.state_fault, self.step_fault])
         };
-        let finding = self.find(Observer::of_bit(self, any_fault), effort);
-        if let (Ok(mut known), true) = (self.faults.lock(), effort.proves && (effort.go_on)(effort.depth)) {
-            *known = Some(finding.clone());
+        self.find(Observer::of_bit(self, any_fault), effort)
+    }
+
+    /// Looks for a state from which time cannot pass. There is none if holding all inputs at one value always lets it.
+    fn find_stall(&self, effort: Effort) -> Finding {
+        let mut inputs = self.gates.cone([self.settled], &self.latches);
+        self.latches.iter().for_each(|latch| inputs[latch.now.node()] = false);
+        let inputs = (1..inputs.len()).filter(|&node| inputs[node] && self.gates.operands(node).is_none());
+        let with_all = |value: bool| {
+            let mut steps = Steps::new(self);
+            let held = steps.gates.all(inputs.clone().map(|node| Bit::of(node).negated_if(!value)));
+            let moves_on = steps.gates.or(self.settled, !held);
+            let stuck = !steps.eventually(moves_on);
+            let stalls = steps.eventually(stuck);
+            self.find(Observer::of_formula(self, &steps, stalls), effort)
+        };
+        match with_all(false) {
+            never @ Finding::Never { .. } => never,
+            _ => with_all(true),
         }
-        finding
     }
 
     fn find(&self, mut observer: Observer, effort: Effort) -> Finding {
@@ -122,6 +139,18 @@ impl Circuit {
     }
 }
 
+/// Searches, unless the answer is known from before.
+fn remember(known: &OnceLock<Finding>, effort: Effort, search: impl FnOnce() -> Finding) -> Finding {
+    match known.get() {
+        Some(Finding::Unknown { depth }) if *depth < effort.depth => search(),
+        Some(finding) => finding.clone(),
+        None => {
+            let finding = search();
+            if (effort.go_on)(effort.depth) { known.get_or_init(|| finding).clone() } else { finding }
+        }
+    }
+}
+
 impl Inquiry<'_> {
     fn find(&self, formula: Bit, effort: Effort) -> Finding {
         self.circuit.find(Observer::of_formula(self.circuit, &self.steps, formula), effort)
@@ -130,14 +159,11 @@ impl Inquiry<'_> {
     /// Looks for a behaviour that satisfies a formula. One that needs an atom which faults counts as a fault.
     fn find_sure(&self, Readings { sure, hopeful }: Readings) -> Finding {
         match self.find(hopeful, self.effort) {
-            Finding::Found(run) if sure != hopeful && !run.faults => {
-                // The observer of a lasso may take longer to repeat than the model does.
-                let depth = if run.script.returns_to.is_some() { self.effort.depth } else { run.script.firings.len() };
-                match self.find(sure, self.effort.up_to(depth)) {
-                    Finding::Found(sure) => Finding::Found(sure),
-                    _ => Finding::Found(Run { faults: true, ..run }),
-                }
-            }
+            Finding::Found(run) if sure != hopeful && !run.faults => match self.find(sure, self.effort) {
+                Finding::Found(sure) => Finding::Found(sure),
+                Finding::Unknown { depth } => Finding::Unknown { depth },
+                _ => Finding::Found(Run { faults: true, ..run }),
+            },
             finding => finding,
         }
     }

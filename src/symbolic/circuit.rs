@@ -1,7 +1,7 @@
 //! A model as a circuit: its first states, and one step.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::OnceLock;
 
 use super::check::Finding;
 use super::gates::{Bit, Gates, Latch};
@@ -22,11 +22,14 @@ pub(super) struct Event {
     pub draws: Vec<Draw>,
 }
 
-pub(super) struct Atom {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Reading {
     pub value: Bit,
     pub fault: Bit,
-    pub reads_settled: bool,
 }
+
+/// An atom just after an event, and just before the next. Only `settled` can tell the two apart.
+pub(super) type Atom = [Reading; 2];
 
 /// Every leaf that is not a latch is a free input. The first values read inputs of their own.
 pub struct Circuit {
@@ -40,6 +43,9 @@ pub struct Circuit {
     pub(super) events: Vec<Event>,
     pub(super) deadlock: Bit,
     pub(super) cycle: Option<Cycle>,
+    /// Whether events could go on for ever at one instant, and in a model with a notion of time: that is a fault.
+    pub(super) may_stall: bool,
+    pub(super) settled: Bit,
     /// Whether the start faults, a condition does in this state, or this step's firing does.
     pub(super) start_fault: Bit,
     pub(super) state_fault: Bit,
@@ -48,8 +54,9 @@ pub struct Circuit {
     pub(super) atoms: Vec<Vec<Atom>>,
     /// Whether the start or this step enters each mode.
     pub(super) entries: BTreeMap<(EntityId, ModeId), Bit>,
-    /// What the search for a fault found, once that is final.
-    pub(super) faults: Mutex<Option<Finding>>,
+    /// What the searches for a fault and for a stall found, once they have run to their ends.
+    pub(super) faults: OnceLock<Finding>,
+    pub(super) stalls: OnceLock<Finding>,
     free_bits: f64,
 }
 
@@ -83,9 +90,10 @@ impl Circuit {
             source.writes = machine.trial(Bit::TRUE, |machine| machine.fire(instance, trigger))?.writes;
             firings.push((machine.take_fault(), std::mem::take(&mut machine.effects)));
         }
-        let Schedule { chosen, timers, settled, deadlock, cycle } = Schedule::new(&mut machine.gates, &sources)?;
-        (machine.settled, machine.deadlock) = (settled, deadlock);
-        let atoms = read_atoms(model, &mut machine)?;
+        let Schedule { chosen, timers, settled, deadlock, cycle, has_delays, has_repeats } =
+            Schedule::new(&mut machine.gates, &sources)?;
+        let atoms = read_atoms(model, &mut machine, settled, deadlock)?;
+        let is_timed = has_delays || model.claims().any(|claim| claim.formula.bounds().next().is_some());
 
         let mut next = machine.memory.clone();
         for (source, &fires) in sources.into_iter().zip(&chosen) {
@@ -120,7 +128,10 @@ impl Circuit {
             latches: variables.iter().flat_map(Variable::latches).collect(),
             events: events.collect(),
             start_draws: start.draws,
-            faults: Mutex::default(),
+            faults: OnceLock::new(),
+            stalls: OnceLock::new(),
+            may_stall: has_repeats && is_timed,
+            settled,
             gates,
             variables,
             at_start,
@@ -159,13 +170,15 @@ fn watch_triggers(model: &Model, machine: &mut Machine) -> Result<(Vec<Source>, 
     Ok((sources, triggers))
 }
 
-fn read_atoms(model: &Model, machine: &mut Machine) -> Result<Vec<Vec<Atom>>> {
+fn read_atoms(model: &Model, machine: &mut Machine, settled: Bit, deadlock: Bit) -> Result<Vec<Vec<Atom>>> {
     let mut read = |atom: &crate::ir::Atom| {
-        Ok(Atom {
-            value: machine.truth(&atom.condition)?,
-            fault: machine.take_fault(),
-            reads_settled: atom.condition.contains(|part| matches!(part.kind, Kind::Settled)),
-        })
+        let mut read_with = |settled| -> Result<Reading> {
+            (machine.settled, machine.deadlock) = (settled, deadlock);
+            Ok(Reading { value: machine.truth(&atom.condition)?, fault: machine.take_fault() })
+        };
+        let (after, differs) =
+            (read_with(settled)?, atom.condition.contains(|part| matches!(part.kind, Kind::Settled)));
+        Ok([after, if differs { read_with(deadlock)? } else { after }])
     };
     let claims = model.properties.iter().map(|it| if matches!(it.goal, Goal::Proof(_)) { &it.atoms[..] } else { &[] });
     claims.map(|atoms| atoms.iter().map(&mut read).collect()).collect()

@@ -5,7 +5,7 @@
 mod check;
 mod circuit;
 mod gates;
-mod grid;
+
 mod machine;
 mod observer;
 mod playback;

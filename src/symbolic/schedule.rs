@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::gates::{Bit, Gates};
-use super::grid::{common_tick, ticks};
+
 use super::machine::{CANCEL, KEEP, Value, refusal};
 use super::state::{Sort, Variable};
 use super::word::Word;
 use crate::diag::{Result, Span};
+use crate::semantics::Scale;
 
 /// The ticks left on a timer that does not run.
 const IDLE: i64 = -1;
@@ -41,6 +42,9 @@ pub struct Schedule {
     pub settled: Bit,
     pub deadlock: Bit,
     pub cycle: Option<Cycle>,
+    /// Whether any timer can take time, and whether any trigger can fire twice in one instant.
+    pub has_delays: bool,
+    pub has_repeats: bool,
 }
 
 impl Source {
@@ -50,6 +54,16 @@ impl Source {
         (cases.len() == 1 && cases[0].1 > 0.0 && self.writes.get(&self.timer) == Some(&self.started))
             .then(|| cases[0].1)
     }
+}
+
+/// The longest tick that each of these positive durations is a multiple of.
+pub fn common_tick(durations: &[f64]) -> Option<f64> {
+    let first = Scale::new(durations.first().copied().unwrap_or(1.0));
+    durations.iter().try_fold(first, |scale, &duration| scale.including(duration, duration)).map(|scale| scale.tick)
+}
+
+pub fn ticks(duration: f64, tick: f64) -> i64 {
+    (duration / tick).round() as i64
 }
 
 /// The ticks left on a timer after something is done to it.
@@ -72,6 +86,8 @@ impl Schedule {
                 settled: Bit::TRUE,
                 deadlock: Bit::FALSE,
                 cycle,
+                has_delays: true,
+                has_repeats: false,
             });
         }
         // For each timer, the firings that do something to it.
@@ -130,7 +146,9 @@ impl Schedule {
 
         let (deadlock, at_once, on_time) = (gates.and(!guarded, !any_runs), gates.is(&wait, 0), gates.is(&wait, 1));
         let cycle = (durations.len() <= 1).then(|| Cycle { period: tick, broken: gates.and(!deadlock, !on_time) });
-        Ok(Self { chosen, timers, settled: gates.or(deadlock, !at_once), deadlock, cycle })
+        let has_repeats = guarded != Bit::FALSE || sources.iter().any(|source| delays(source).contains(&0.0));
+        let settled = gates.or(deadlock, !at_once);
+        Ok(Self { chosen, timers, settled, deadlock, cycle, has_delays: !durations.is_empty(), has_repeats })
     }
 }
 

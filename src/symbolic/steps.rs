@@ -3,15 +3,15 @@
 //! In a cycle, a state lasts from one event to the next. Cut that stretch at each multiple of a tick that divides the
 //! period and all the bounds. A formula is then the same throughout each *phase*: each of those instants, which are
 //! the even phases, and each open interval between two. Phase 0 is just after an event, and the last is just before
-//! the next, at the same time as the next state's phase 0.
+//! the next, at the same time as the next state's phase 0. Without bounds, three phases serve any model.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::circuit::{Atom, Circuit};
+use super::circuit::{Atom, Circuit, Reading};
 use super::gates::{Bit, Gates};
-use super::grid::{common_tick, ticks};
+use super::schedule::{common_tick, ticks};
 use crate::ir::Formula;
 
 /// The most steps that a bound may span, and the most phases that are looked at in all.
@@ -28,6 +28,7 @@ pub enum Operator {
 pub type Temporal = (Operator, Option<bool>);
 
 /// A circuit's gates, and more: a leaf stands for each temporal operator.
+#[derive(Default)]
 pub struct Steps<'a> {
     pub gates: Gates,
     /// By the node of the leaf, which comes after its operands.
@@ -50,6 +51,10 @@ pub struct Readings {
 }
 
 impl<'a> Steps<'a> {
+    pub fn new(circuit: &Circuit) -> Self {
+        Self { gates: circuit.gates.clone(), ..Self::default() }
+    }
+
     /// `period` gives the time between events if that is always the same. A refusal says why.
     pub fn rewrite(
         circuit: &'a Circuit,
@@ -59,29 +64,21 @@ impl<'a> Steps<'a> {
         period: impl FnOnce() -> Option<f64>,
     ) -> Result<(Self, Readings), String> {
         let atoms = &circuit.atoms[property][..];
-        let (mut durations, mut tick, mut last_phase) = (Vec::from_iter(formula.bounds()), 1.0, 0);
+        let (mut durations, mut tick, mut last_phase) =
+            (Vec::from_iter(formula.bounds()), 1.0, i64::from(sees_phases(formula, atoms)) * 2);
         if is_timed(formula) {
-            if formula.parts().iter().any(|part| matches!(part, Formula::Atom(atom) if atoms[*atom].reads_settled)) {
-                return Err("`settled` stands in a formula with time bounds".to_owned());
-            }
             let period = period().ok_or("it has a time bound, and the model's events are not one period apart")?;
             durations.push(period);
             tick = common_tick(&durations).ok_or("its time bounds have no common measure with the period")?;
             last_phase = 2 * ticks(period, tick);
         }
-        let mut steps = Self {
-            gates: circuit.gates.clone(),
-            operators: BTreeMap::new(),
-            leaves: FxHashMap::default(),
-            known: FxHashMap::default(),
-            atoms,
-            branching,
-            tick,
-            last_phase,
-            visits: 0,
-        };
+        let mut steps = Self { atoms, branching, tick, last_phase, ..Self::new(circuit) };
         let readings = Readings { sure: steps.at(formula, 0, false)?, hopeful: steps.at(formula, 0, true)? };
         Ok((steps, readings))
+    }
+
+    pub fn eventually(&mut self, goal: Bit) -> Bit {
+        self.apply(Operator::Until(Bit::TRUE, goal), None)
     }
 
     fn apply(&mut self, operator: Operator, all: Option<bool>) -> Bit {
@@ -103,8 +100,11 @@ impl<'a> Steps<'a> {
             return Ok(known);
         }
         let bit = match formula {
-            _ if phase > 0 && !is_timed(formula) => self.at(formula, 0, hopeful)?,
-            Formula::Atom(atom) => self.gates.choice(self.atoms[*atom].fault, hopeful.into(), self.atoms[*atom].value),
+            _ if phase > 0 && !sees_phases(formula, self.atoms) => self.at(formula, 0, hopeful)?,
+            Formula::Atom(atom) => {
+                let Reading { value, fault } = self.atoms[*atom][usize::from(phase == self.last_phase)];
+                self.gates.choice(fault, hopeful.into(), value)
+            }
             Formula::Not(inner) => !self.at(inner, phase, !hopeful)?,
             Formula::Or(parts) => {
                 let parts = parts.iter().map(|part| self.at(part, phase, hopeful)).collect::<Result<Vec<_>, _>>()?;
@@ -163,6 +163,11 @@ impl<'a> Steps<'a> {
 
 fn is_timed(formula: &Formula) -> bool {
     formula.parts().iter().any(|part| matches!(part, Formula::Until { from, to, .. } if *from > 0.0 || to.is_finite()))
+}
+
+fn sees_phases(formula: &Formula, atoms: &[Atom]) -> bool {
+    let changes = |part: &&Formula| matches!(part, Formula::Atom(atom) if atoms[*atom][0] != atoms[*atom][1]);
+    is_timed(formula) || formula.parts().iter().any(changes)
 }
 
 fn is_plain(formula: &Formula) -> bool {

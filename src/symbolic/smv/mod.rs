@@ -21,9 +21,9 @@ const MAX_RANGE: i128 = 256;
 /// How a variable is declared.
 enum Shape {
     Boolean,
-    Range,
     Word,
-    Named(Vec<String>),
+    /// A range or an enum, with the text of each value.
+    Listed(Vec<String>),
 }
 
 /// The model so far, by section.
@@ -53,12 +53,13 @@ pub fn smv(model: &Model) -> Result<String> {
     });
     let claims: Vec<_> = claims.collect();
     writer.write_state(&circuit, &names);
+    writer.printer.forget_from(circuit.gates.len());
     claims.into_iter().for_each(|(index, name, claim)| writer.write_claim(&circuit, index, &name, claim));
     Ok(writer.finish())
 }
 
 impl Writer {
-    fn declare(&mut self, name: &str, variable: &Variable) -> Shape {
+    fn declare(&mut self, gates: &mut Gates, name: &str, variable: &Variable) -> Shape {
         let Word { low, high, .. } = variable.now;
         let bits = variable.now.bits();
         let (shape, declared) = match &variable.sort {
@@ -69,56 +70,63 @@ impl Writer {
                 };
                 let labels: Vec<_> = labels.iter().map(label).collect();
                 let declared = format!("{{{}}}", labels.join(", "));
-                (Shape::Named(labels), declared)
+                (Shape::Listed(labels), declared)
             }
             Sort::Int if high - low < MAX_RANGE && low.abs().max(high.abs()) < 1 << 20 => {
-                (Shape::Range, format!("{low}..{high}"))
+                (Shape::Listed((low..=high).map(|value| value.to_string()).collect()), format!("{low}..{high}"))
             }
             Sort::Int => (Shape::Word, format!("{}signed word[{}]", if low < 0 { "" } else { "un" }, width(variable))),
         };
         self.variables.push(format!("{name} : {declared};"));
         for (place, &leaf) in bits.iter().enumerate().filter(|(_, bit)| bit.constant().is_none()) {
-            let values = (low..=high).filter(|value| value >> place & 1 == 1);
-            let meaning = match &shape {
-                Shape::Boolean => {
-                    self.printer.name(leaf, name.to_owned());
-                    continue;
+            match &shape {
+                Shape::Boolean => self.printer.name(leaf, name.to_owned()),
+                Shape::Word => self.printer.name(leaf, format!("bool({name}[{place}:{place}])")),
+                Shape::Listed(labels) => {
+                    let values = (low..).zip(labels).filter(|(value, _)| value >> place & 1 == 1);
+                    let values: Vec<_> = values.map(|(_, label)| label.as_str()).collect();
+                    let bit = self.names.fresh(&format!("{name}_bit{place}"));
+                    self.definitions.push(format!("{bit} := {name} in {{{}}};", values.join(", ")));
+                    self.printer.name(leaf, bit);
                 }
-                Shape::Word => format!("bool({name}[{place}:{place}])"),
-                Shape::Range => among(name, values.map(|value| value.to_string())),
-                Shape::Named(labels) => among(name, values.map(|value| labels[value as usize].clone())),
-            };
-            let bit = self.names.fresh(&format!("{name}_bit{place}"));
-            self.definitions.push(format!("{bit} := {meaning};"));
-            self.printer.name(leaf, bit);
+            }
+        }
+        if let Shape::Listed(labels) = &shape {
+            let tests = (low..).zip(labels).map(|(value, label)| (gates.is(&variable.now, value), label));
+            let tests = tests.filter(|(test, _)| test.constant().is_none());
+            tests.for_each(|(test, label)| self.printer.test(test, format!("{name} = {label}")));
         }
         shape
     }
 
     fn write_state(&mut self, circuit: &Circuit, names: &[String]) {
-        let shapes: Vec<_> = circuit.variables.iter().zip(names).map(|(it, name)| self.declare(name, it)).collect();
-        let mut gates = circuit.gates.clone();
-        let bits = |side: fn(&Variable) -> &Word| {
-            circuit.variables.iter().flat_map(move |it| (0..width(it)).map(move |place| side(it).bit(place)))
-        };
-        let firsts: Vec<_> = bits(|it| &it.first).chain([circuit.start_fault]).collect();
-        let fault = gates.or(circuit.state_fault, circuit.step_fault);
-        let nexts: Vec<_> = bits(|it| &it.next).chain([fault]).collect();
-        for (roots, is_start) in [(&firsts, true), (&nexts, false)] {
-            self.declare_inputs(&gates, roots, is_start);
+        let (mut gates, mut values) = (circuit.gates.clone(), Vec::new());
+        for (variable, name) in circuit.variables.iter().zip(names) {
+            let shape = self.declare(&mut gates, name, variable);
+            let parts = [&variable.first, &variable.next].map(|word| parts(&mut gates, variable, &shape, word));
+            values.push((shape, parts));
         }
-        self.printer.prepare(
-            &gates,
-            &BTreeMap::new(),
-            &[firsts, nexts].concat(),
-            &mut self.names,
-            &mut self.definitions,
-        );
-        for ((variable, name), shape) in circuit.variables.iter().zip(names).zip(&shapes) {
-            for (moment, word) in [("init", &variable.first), ("next", &variable.next)] {
-                let value = self.value(name, variable, shape, word);
-                self.assignments.push(format!("{moment}({name}) := {value};"));
+        let fault = gates.or(circuit.state_fault, circuit.step_fault);
+        let roots = [(0, circuit.start_fault), (1, fault)].map(|(side, fault)| {
+            Vec::from_iter(values.iter().flat_map(|(_, parts)| &parts[side]).copied().chain([fault]))
+        });
+        self.declare_inputs(&gates, &roots[0], true);
+        self.declare_inputs(&gates, &roots[1], false);
+        let roots = [&roots.concat()[..], if circuit.may_stall { std::slice::from_ref(&circuit.settled) } else { &[] }]
+            .concat();
+        self.printer.prepare(&gates, &BTreeMap::new(), &roots, &mut self.names, &mut self.definitions);
+
+        for ((variable, name), (shape, parts)) in circuit.variables.iter().zip(names).zip(&values) {
+            for (moment, parts) in ["init", "next"].into_iter().zip(parts) {
+                self.assignments.push(format!("{moment}({name}) := {};", self.value(variable, shape, parts)));
             }
+        }
+        if circuit.may_stall {
+            let (spec, settled) = (self.spec_names.fresh("time_passes"), self.printer.operand(circuit.settled, ""));
+            self.specs.push(
+                "-- If this is false, events can pile up at one instant without end, which is a fault.".to_owned(),
+            );
+            self.specs.push(format!("CTLSPEC NAME {spec} := AG EF {settled};"));
         }
         if fault != Bit::FALSE || circuit.start_fault != Bit::FALSE {
             let (name, spec) = (self.names.fresh("faulted"), self.spec_names.fresh("no_fault"));
@@ -143,37 +151,22 @@ impl Writer {
         }
     }
 
-    /// The variable's value that has the word's bits. NuSMV wants one in range even where a fault leaves none.
-    fn value(&mut self, name: &str, variable: &Variable, shape: &Shape, word: &Word) -> String {
-        let (Word { low, high, .. }, width) = (&variable.now, width(variable));
-        let bit = |place| self.printer.whole(word.bit(place));
-        let number = word.known().map(|value| value.clamp(*low, *high));
-        let sum = || {
-            let weight = |place: usize| if *low < 0 && place + 1 == width { -1 << place } else { 1 << place };
-            let places = (0..width).filter(|&place| word.bit(place) != Bit::FALSE);
-            let terms: Vec<_> = places.map(|place| format!("{} * toint({})", weight(place), bit(place))).collect();
-            if terms.is_empty() { "0".to_owned() } else { terms.join(" + ") }
-        };
-        let sum = match (shape, number) {
-            (Shape::Boolean, _) => return bit(0),
-            (Shape::Word, _) => {
-                let bits: Vec<_> = (0..width).rev().map(|place| format!("word1({})", bit(place))).collect();
-                return format!("{}({})", if *low < 0 { "signed" } else { "" }, bits.join(" :: "));
-            }
-            (Shape::Range, Some(number)) => return number.to_string(),
-            (Shape::Named(labels), Some(number)) => return labels[number as usize].clone(),
-            _ if low == high => return self.value(name, variable, shape, &variable.now),
-            _ => sum(),
-        };
-        let code = self.names.fresh(&format!("{name}_code"));
-        self.definitions.push(format!("{code} := {sum};"));
+    /// The value with these [`parts`]. NuSMV would turn a sum of bits into a decision diagram, which can be huge.
+    fn value(&self, variable: &Variable, shape: &Shape, parts: &[Bit]) -> String {
         match shape {
-            Shape::Named(labels) => {
-                let cases =
-                    labels.iter().enumerate().skip(1).map(|(value, label)| format!("{code} = {value} : {label}; "));
-                format!("case {}TRUE : {}; esac", cases.collect::<String>(), labels[0])
+            Shape::Boolean => self.printer.whole(parts[0]),
+            Shape::Word => {
+                let bits: Vec<_> =
+                    parts.iter().rev().map(|&bit| format!("word1({})", self.printer.whole(bit))).collect();
+                format!("{}({})", if variable.now.low < 0 { "signed" } else { "" }, bits.join(" :: "))
             }
-            _ => format!("{code} >= {low} & {code} <= {high} ? {code} : {low}"),
+            Shape::Listed(labels) => {
+                let mut cases: Vec<_> = parts.iter().zip(labels).filter(|(case, _)| **case != Bit::FALSE).collect();
+                let last = cases.pop().map_or(&labels[0], |(_, label)| label);
+                let cases: String =
+                    cases.iter().map(|(case, it)| format!("{} : {it}; ", self.printer.operand(**case, ""))).collect();
+                if cases.is_empty() { last.clone() } else { format!("case {cases}TRUE : {last}; esac") }
+            }
         }
     }
 
@@ -222,6 +215,11 @@ fn width(variable: &Variable) -> usize {
     Word::build(low.min(0), high.max(1), |_| Bit::FALSE).bits().len()
 }
 
-fn among(name: &str, values: impl Iterator<Item = String>) -> String {
-    format!("{name} in {{{}}}", values.collect::<Vec<_>>().join(", "))
+/// A variable's new value: whether it is each of those that are listed, or else its bits.
+fn parts(gates: &mut Gates, variable: &Variable, shape: &Shape, word: &Word) -> Vec<Bit> {
+    let Word { low, high, .. } = variable.now;
+    match shape {
+        Shape::Listed(_) => (low..=high).map(|value| gates.is(word, value)).collect(),
+        _ => (0..width(variable)).map(|place| word.bit(place)).collect(),
+    }
 }

@@ -28,22 +28,65 @@ pub struct Printer {
     texts: FxHashMap<usize, Text>,
 }
 
-/// The operands that a node is written with.
-fn operands(gates: &Gates, operators: &BTreeMap<usize, Temporal>, node: usize) -> Vec<Bit> {
-    match (operators.get(&node), gates.as_choice(node)) {
-        (Some((Operator::Next(inner), _)), _) => vec![*inner],
-        (Some((Operator::Until(hold, goal), _)), _) => vec![*hold, *goal],
-        (None, Some([condition, then, otherwise])) if then == !otherwise => vec![condition, otherwise],
+/// How a bit is written, with negations pushed towards the leaves.
+enum Form {
+    Joined(&'static str, [Bit; 2]),
+    Choice([Bit; 3]),
+    Prefix(String, Bit),
+    Until(&'static str, [Bit; 2]),
+}
+
+impl Form {
+    /// With whether it is the form of the node's negation.
+    fn of(gates: &Gates, operators: &BTreeMap<usize, Temporal>, bit: Bit) -> (Form, bool) {
+        let (node, negated) = (bit.node(), bit.is_negated());
+        if let Some(&(operator, all)) = operators.get(&node) {
+            let paths = |negated| all.map_or("", |all| if all == negated { "E" } else { "A" });
+            let prefix =
+                |letter, inner: Bit| Form::Prefix(format!("{}{letter}", paths(negated)), inner.negated_if(negated));
+            return match operator {
+                Operator::Next(inner) => (prefix('X', inner), negated),
+                Operator::Until(Bit::TRUE, goal) => (prefix(if negated { 'G' } else { 'F' }, goal), negated),
+                Operator::Until(hold, goal) => (Form::Until(paths(false), [hold, goal]), false),
+            };
+        }
+        let flip = |operand: Bit| operand.negated_if(negated);
         // A temporal formula cannot stand in a choice.
-        (None, Some(choice)) if operators.keys().next().is_none_or(|first| node < *first) => choice.to_vec(),
-        _ => gates.operands(node).map(Vec::from).unwrap_or_default(),
+        let is_plain = operators.keys().next().is_none_or(|first| node < *first);
+        let form = match gates.as_choice(node) {
+            Some([condition, then, otherwise]) if then == !otherwise => {
+                Form::Joined("xor", [condition, flip(otherwise)])
+            }
+            Some([condition, then, otherwise]) if is_plain => Form::Choice([condition, flip(then), flip(otherwise)]),
+            _ => Form::Joined(if negated { "|" } else { "&" }, gates.operands(node).unwrap_or([bit; 2]).map(flip)),
+        };
+        (form, negated)
+    }
+
+    fn operands(&self) -> &[Bit] {
+        match self {
+            Form::Joined(_, both) | Form::Until(_, both) => both,
+            Form::Choice(all) => all,
+            Form::Prefix(_, only) => std::slice::from_ref(only),
+        }
     }
 }
 
 impl Printer {
-    /// Says how a leaf is written. The text must need no brackets.
-    pub fn name(&mut self, leaf: Bit, text: String) {
-        self.texts.insert(leaf.node(), Text { text, is_negated: false, joint: None, is_temporal: false });
+    /// Says how a bit is written. The text must need no brackets.
+    pub fn name(&mut self, bit: Bit, text: String) {
+        self.texts.insert(bit.node(), Text { text, is_negated: bit.is_negated(), joint: None, is_temporal: false });
+    }
+
+    /// Says that a bit is written as a test of a variable.
+    pub fn test(&mut self, bit: Bit, text: String) {
+        self.name(bit, text);
+        self.texts.entry(bit.node()).and_modify(|known| known.joint = Some("="));
+    }
+
+    /// Lets these nodes stand for other gates.
+    pub fn forget_from(&mut self, first: usize) {
+        self.texts.retain(|node, _| *node < first);
     }
 
     pub fn knows(&self, node: usize) -> bool {
@@ -79,23 +122,18 @@ impl Printer {
         names: &mut Names,
         definitions: &mut Vec<String>,
     ) -> Option<()> {
-        // For each node: how often it is used, and whether the last use is negated.
         let (mut uses, mut pending) = (BTreeMap::new(), roots.to_vec());
         while let Some(bit) = pending.pop() {
             if bit.constant().is_none() && !self.knows(bit.node()) {
-                let (count, _) = uses.entry(bit.node()).or_insert((0, bit.is_negated()));
+                let (count, (form, _)) = uses.entry(bit.node()).or_insert_with(|| (0, Form::of(gates, operators, bit)));
                 *count += 1;
                 if *count == 1 {
-                    pending.extend(operands(gates, operators, bit.node()));
+                    pending.extend(form.operands());
                 }
             }
         }
-        for (node, (count, _)) in uses {
-            let parts = operands(gates, operators, node);
-            let mut text = match operators.get(&node) {
-                Some(&temporal) => self.temporal(temporal),
-                None => self.gate(gates, node, &parts),
-            };
+        for (node, (count, (form, is_negated))) in uses {
+            let mut text = self.write(&form, is_negated);
             if text.is_temporal && text.text.len() > MAX_FORMULA {
                 return None;
             } else if !text.is_temporal && (count > 1 || text.text.len() > MAX_INLINE) {
@@ -108,46 +146,21 @@ impl Printer {
         Some(())
     }
 
-    /// Whether the bit is written with a `!` in front.
-    fn reads_negated(&self, bit: Bit) -> bool {
-        self.texts.get(&bit.node()).is_some_and(|known| known.is_negated != bit.is_negated())
-    }
-
-    fn gate(&self, gates: &Gates, node: usize, parts: &[Bit]) -> Text {
-        let is_temporal = parts.iter().any(|part| self.texts.get(&part.node()).is_some_and(|known| known.is_temporal));
-        let is_negated = parts[parts.len() - 2..].iter().all(|&part| self.reads_negated(part));
-        let (text, joint, is_negated) = match *parts {
-            [condition, then, otherwise] => {
-                let [then, otherwise] = [then, otherwise].map(|side| self.operand(side.negated_if(is_negated), ""));
-                (format!("{} ? {then} : {otherwise}", self.operand(condition, "")), "?", is_negated)
-            }
-            _ if gates.operands(node).is_some_and(|own| own != parts) => {
-                let flips = [0, 1].map(|side| self.reads_negated(parts[side]));
-                let [a, b] = [0, 1].map(|side| self.operand(parts[side].negated_if(flips[side]), ""));
-                (format!("{a} xor {b}"), "xor", flips[0] != flips[1])
-            }
-            _ => {
-                let joint = if is_negated { "|" } else { "&" };
-                let [a, b] = [0, 1].map(|side| self.operand(parts[side].negated_if(is_negated), joint));
-                (format!("{a} {joint} {b}"), joint, is_negated)
-            }
+    fn write(&self, form: &Form, is_negated: bool) -> Text {
+        let parts = |beside| Vec::from_iter(form.operands().iter().map(|&part| self.operand(part, beside)));
+        let (text, joint) = match (form, &parts("")[..]) {
+            (&Form::Joined(joint, _), _) => (parts(joint).join(&format!(" {joint} ")), joint),
+            (Form::Choice(_), parts) => (format!("{} ? {} : {}", parts[0], parts[1], parts[2]), "?"),
+            (Form::Prefix(prefix, _), parts) => (format!("{prefix} {}", parts[0]), "U"),
+            (Form::Until("", _), parts) => (parts.join(" U "), "U"),
+            (Form::Until(paths, _), parts) => (format!("{paths} [{}]", parts.join(" U ")), "U"),
         };
-        Text { text, is_negated, joint: Some(joint), is_temporal }
-    }
-
-    fn temporal(&self, (operator, all): Temporal) -> Text {
-        let quantifier = |negated: bool| all.map_or("", |all| if all == negated { "E" } else { "A" });
-        let (text, is_negated) = match operator {
-            Operator::Next(inner) => (format!("{}X {}", quantifier(false), self.operand(inner, "")), false),
-            Operator::Until(Bit::TRUE, goal) if self.reads_negated(goal) => {
-                (format!("{}G {}", quantifier(true), self.operand(!goal, "")), true)
-            }
-            Operator::Until(Bit::TRUE, goal) => (format!("{}F {}", quantifier(false), self.operand(goal, "")), false),
-            Operator::Until(hold, goal) => {
-                let text = format!("{} U {}", self.operand(hold, ""), self.operand(goal, ""));
-                (if all.is_some() { format!("{} [{text}]", quantifier(false)) } else { text }, false)
-            }
-        };
-        Text { text, is_negated, joint: Some("U"), is_temporal: true }
+        let is_temporal = |part: &Bit| self.texts.get(&part.node()).is_some_and(|known| known.is_temporal);
+        Text {
+            text,
+            is_negated,
+            joint: Some(joint),
+            is_temporal: joint == "U" || form.operands().iter().any(is_temporal),
+        }
     }
 }
