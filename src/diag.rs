@@ -88,6 +88,11 @@ impl Sources {
         self.files.len() as u32 - 1
     }
 
+    /// Adds a text, and gives the span of all of it.
+    pub fn add_whole(&mut self, name: &str, text: &str) -> Span {
+        Span { file: self.add(name, text), start: 0, end: text.len() as u32 }
+    }
+
     /// The name and the text of each.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.files.iter().map(|(name, text)| (name.as_str(), &**text))

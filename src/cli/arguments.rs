@@ -36,6 +36,8 @@ pub enum Command {
     Compare(Compare),
     /// Plot the CSV file of a sweep
     Plot(Plot),
+    /// Write a model as SMV, VHDL or DOT
+    Export(super::export::Export),
 }
 
 impl Command {
@@ -45,7 +47,7 @@ impl Command {
             | Self::Sweep(Sweep { study, .. })
             | Self::Solve(Solve { study, .. })
             | Self::Compare(Compare { study, .. }) => Some(study),
-            Self::Simulate(_) | Self::Plot(_) => None,
+            Self::Simulate(_) | Self::Plot(_) | Self::Export(_) => None,
         }
     }
 }
@@ -221,7 +223,7 @@ pub struct OutputArguments {
 
 #[derive(Args)]
 pub struct ModelArguments {
-    /// The scenario (.odds)
+    /// The scenario (.odds) or Petri net (.ipn)
     file: PathBuf,
     /// Answer only this property; repeatable
     #[arg(long, value_name = "NAME")]

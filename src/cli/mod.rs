@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod export;
 mod output;
 mod progress;
 
@@ -46,6 +47,7 @@ pub fn main() -> ExitCode {
         Command::Solve(arguments) => commands::solve(arguments),
         Command::Compare(arguments) => commands::compare(arguments),
         Command::Plot(arguments) => commands::plot(arguments),
+        Command::Export(arguments) => export::export(arguments),
     };
     let report = |failure: Failure| {
         complain(&failure.message);

@@ -62,8 +62,10 @@ pub fn check<'a>(
             resolve(path).and_then(|target| draft(&target).map(|_| target)).map_err(|error| unwritable(path, error))?;
         if inputs.iter().any(|input| same_file::is_same_file(input, path).unwrap_or(false)) {
             return Err(unwritable(path, "it is an input, which is never overwritten"));
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("odds")) {
-            return Err(unwritable(path, "`.odds` is the ending of a scenario"));
+        } else if let Some(ending @ ("odds" | "ipn")) =
+            path.extension().unwrap_or_default().to_ascii_lowercase().to_str()
+        {
+            return Err(unwritable(path, format_args!("`.{ending}` is the ending of a scenario")));
         } else if holds_another_sweep(path) {
             return Err(unwritable(path, "it holds the results of a sweep; give another name, or delete it first"));
         } else if taken.contains(&target) {

@@ -5,7 +5,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::net;
 use crate::diag::{Diagnostic, Result, Sources, Span};
+use crate::ir::net::Net;
 use crate::syntax::{self, ast::Declaration};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -35,18 +37,23 @@ pub struct Loader<'a> {
     /// The folder of each of the sources.
     pub folders: Vec<PathBuf>,
     pub declarations: Vec<Declaration>,
+    pub net: Option<Net>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(sources: &'a mut Sources) -> Self {
-        Self { sources, seen: Vec::new(), folders: Vec::new(), declarations: Vec::new() }
+        Self { sources, seen: Vec::new(), folders: Vec::new(), declarations: Vec::new(), net: None }
     }
 
     pub fn file(&mut self, path: &Path, import: Option<Span>) -> Result<()> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if ["prism", "pm", "sm", "nm", "jani", "ipn"].contains(&extension.as_str()) {
+        if ["prism", "pm", "sm", "nm", "jani"].contains(&extension.as_str()) {
             return Err(unreadable(path, format_args!("`.{extension}` models are not supported yet"), import)
                 .hint("write the model as an `.odds` scenario"));
+        }
+        if extension == "ipn" && !self.folders.is_empty() {
+            return Err(unreadable(path, "a Petri net cannot be part of another model", import)
+                .hint("give the net as the first file, and further declarations in an `.odds` file after it"));
         }
         let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if self.seen.contains(&identity) {
@@ -57,11 +64,22 @@ impl<'a> Loader<'a> {
         }
         self.seen.push(identity);
         let bytes = read_bytes(path, MAX_FILE_BYTES, import)?;
-        self.text(
-            &path.display().to_string(),
-            &encoding_rs::UTF_8.decode(&bytes).0,
-            path.parent().unwrap_or("".as_ref()),
-        )
+        let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+        if extension == "ipn" {
+            return self.net(path, &text);
+        }
+        self.text(&path.display().to_string(), &text, path.parent().unwrap_or("".as_ref()))
+    }
+
+    fn net(&mut self, path: &Path, text: &str) -> Result<()> {
+        let written = syntax::parse_net(text, self.sources.add(path.display().to_string(), text))?;
+        self.folders.push(PathBuf::new());
+        let net = net::resolve(&path.file_stem().unwrap_or_default().to_string_lossy(), &written)?;
+        self.text("the net as a scenario", &net::scenario(&net)?, "".as_ref())?;
+        self.declarations
+            .extend(written.properties.into_iter().map(|(name, query)| Declaration::Property(name, query)));
+        self.net = Some(net);
+        Ok(())
     }
 
     pub fn text(&mut self, name: &str, text: &str, folder: &Path) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Readers: from a user's files to the IR.
 
 mod files;
+mod net;
 mod odds;
 mod series;
 
@@ -10,8 +11,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::diag::{Diagnostic, Result, Sources};
-use crate::ir::{Model, Series};
-use crate::syntax::{self, ast::Declaration};
+use crate::ir::{Model, Series, net::Net};
+use crate::syntax::{self, Dialect, ast::Declaration};
 
 /// Where a scenario comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub enum Scenario {
 /// A scenario's files, read once for all the models that are made from them.
 pub struct Parsed {
     declarations: Vec<Declaration>,
+    /// If the scenario is a Petri net, the declarations are what its steps come to.
+    pub net: Option<Net>,
     pub series: Vec<Arc<Series>>,
     /// Every file that was read.
     pub paths: Vec<PathBuf>,
@@ -44,6 +47,12 @@ pub struct Selection<'a> {
     pub columns: Option<&'a [String]>,
 }
 
+impl Selection<'_> {
+    fn keeps(&self, property: &str) -> bool {
+        (self.properties.is_empty() && self.formulas.is_empty()) || self.properties.iter().any(|name| name == property)
+    }
+}
+
 /// Reads a scenario, a file of further properties, and the series, some of which `data` may give other files for.
 pub fn read(
     scenario: &Scenario,
@@ -57,44 +66,54 @@ pub fn read(
         Scenario::Text(text) => loader.text("scenario", text, "".as_ref())?,
     }
     properties.map_or(Ok(()), |path| loader.file(path, None))?;
-    let files::Loader { declarations, folders, seen: mut paths, .. } = loader;
+    let files::Loader { declarations, net, folders, seen: mut paths, .. } = loader;
     let series = series::load_all(&declarations, &folders, data, &mut paths)?;
-    Ok(Parsed { declarations, series, paths })
+    net.iter().try_for_each(|_| net::check_property_names(&declarations))?;
+    Ok(Parsed { declarations, net, series, paths })
 }
 
 impl Parsed {
     /// Makes the scenario's model, and then any further ones that some of its claims are judged on.
     /// The texts of the selection are added to `sources`.
     pub fn models(&self, selection: &Selection, sources: &mut Sources) -> Result<Vec<Model>> {
+        let mut models = vec![self.model(selection, sources)?];
+        let wanted = net::PROPERTIES.map(|name| selection.keeps(name) && selection.columns.is_none());
+        if let Some(net) = self.net.as_ref().filter(|_| wanted.contains(&true)) {
+            models.extend(net::models(net, wanted, sources)?);
+        }
+        Ok(models)
+    }
+
+    /// Makes the first of [`Self::models`].
+    pub fn model(&self, selection: &Selection, sources: &mut Sources) -> Result<Model> {
+        let dialect = if self.net.is_some() { Dialect::Net } else { Dialect::Scenario };
         let mut additions = odds::Additions { varied: selection.varied, ..Default::default() };
         for (name, value) in selection.params {
             additions
                 .params
-                .push((name, syntax::parse_expression(value, sources.add(format!("--set {name}"), value))?));
+                .push((name, syntax::parse_expression(value, sources.add(format!("--set {name}"), value), dialect)?));
         }
         for text in selection.formulas {
-            additions.formulas.push((text.trim(), syntax::parse_query(text, sources.add("--formula", text))?));
+            additions.formulas.push((text.trim(), syntax::parse_query(text, sources.add("--formula", text), dialect)?));
         }
         if let Some(shown) = selection.columns {
-            let parse = |text| Ok((str::trim(text), syntax::parse_expression(text, sources.add("--show", text))?));
-            additions.columns = Some(shown.iter().map(String::as_str).map(parse).collect::<Result<_>>()?);
+            let parse =
+                |text| Ok((str::trim(text), syntax::parse_expression(text, sources.add("--show", text), dialect)?));
+            let all = self.net.iter().filter(|_| shown.is_empty()).flat_map(Net::variables).map(|(name, _)| name);
+            additions.columns = Some(shown.iter().map(String::as_str).chain(all).map(parse).collect::<Result<_>>()?);
         }
         let mut model = odds::elaborate(&self.declarations, &additions)?;
         model.series.clone_from(&self.series);
 
         let declared = model.properties.len() - selection.formulas.len() - usize::from(selection.columns.is_some());
-        let names = || model.properties[..declared].iter().map(|property| property.name.as_str());
+        let structural = || self.net.iter().flat_map(|_| net::PROPERTIES);
+        let names = || model.properties[..declared].iter().map(|property| property.name.as_str()).chain(structural());
         if let Some(unknown) = selection.properties.iter().find(|wanted| names().all(|name| name != *wanted)) {
             return Err(
                 Diagnostic::unplaced(format_args!("there is no property `{unknown}`")).suggest(unknown, names())
             );
         }
-        if !(selection.properties.is_empty() && selection.formulas.is_empty()) {
-            model
-                .properties
-                .extract_if(..declared, |property| !selection.properties.contains(&property.name))
-                .for_each(drop);
-        }
-        Ok(vec![model])
+        model.properties.extract_if(..declared, |property| !selection.keeps(&property.name)).for_each(drop);
+        Ok(model)
     }
 }

@@ -2,6 +2,7 @@
 
 mod expr;
 mod formula;
+pub mod net;
 mod series;
 
 pub use expr::*;

@@ -3,6 +3,7 @@
 mod behaviour;
 mod csv_in;
 mod csv_out;
+mod export;
 mod figure;
 mod html;
 mod junit;
@@ -13,6 +14,7 @@ mod table;
 mod text;
 mod trace;
 
+pub use export::Format;
 pub use figure::Figure;
 pub use html::Provenance;
 pub use junit::junit_of_error;

@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod error;
+mod export;
 mod grid;
 mod model;
 mod options;

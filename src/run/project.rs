@@ -95,7 +95,7 @@ impl Input {
     }
 }
 
-fn on_deep_stack<T: Send>(
+pub(super) fn on_deep_stack<T: Send>(
     mut sources: Sources,
     job: impl FnOnce(&mut Sources) -> diag::Result<T> + Send,
 ) -> Result<(Sources, T), Error> {
@@ -113,7 +113,7 @@ fn on_deep_stack<T: Send>(
 /// An [`Input`] whose files have been read. Every study starts from one.
 pub struct Project {
     pub(super) input: Input,
-    sources: Sources,
+    pub(super) sources: Sources,
     pub(super) parsed: Parsed,
 }
 

@@ -242,9 +242,7 @@ impl Parser<'_> {
             _ if proof => Question::Proof { branching: word == "CTL" },
             _ => self.measure(quantile)?,
         };
-        (self.in_formula, self.in_proof) = (proof || word == "P", proof);
-        let body = self.expression()?;
-        (self.in_formula, self.in_proof) = (false, false);
+        let body = if proof || word == "P" { self.formula(proof)? } else { self.expression()? };
         self.expect(Token::CloseBracket, "`]`", "temporal operators are `G[a, b]`, `F[a, b]`, `U[a, b]` and `X`")?;
         Ok(Query { question, body, span: self.since(start) })
     }

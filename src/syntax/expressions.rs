@@ -2,7 +2,7 @@
 
 use super::ast::{Argument, Call, Expr, Iteration, Kind, Name, Operator, Range, Source, Temporal};
 use super::parser::Parser;
-use super::token::Token;
+use super::token::{Dialect, Token};
 use crate::diag::{Diagnostic, Result, Span};
 
 /// How tightly an operator binds, loosest first.
@@ -47,6 +47,19 @@ fn infix(token: Token) -> Option<(Operator, Level, Level)> {
 impl Parser<'_> {
     pub fn expression(&mut self) -> Result<Expr> {
         self.operand(Level::Iff)
+    }
+
+    /// An expression that stops before `->`.
+    pub fn disjunction(&mut self) -> Result<Expr> {
+        self.operand(Level::Or)
+    }
+
+    /// An expression with temporal operators, and in a `proof` with those of CTL.
+    pub fn formula(&mut self, proof: bool) -> Result<Expr> {
+        (self.in_formula, self.in_proof) = (true, proof);
+        let formula = self.expression();
+        (self.in_formula, self.in_proof) = (false, false);
+        formula
     }
 
     pub fn boxed(&mut self) -> Result<Box<Expr>> {
@@ -242,6 +255,7 @@ impl Parser<'_> {
             Token::OpenBracket => self.array()?,
             Token::Word => match self.word() {
                 "if" => return self.conditional(),
+                "TRUE" | "FALSE" if self.dialect == Dialect::Net => Kind::Name(self.name()?.text.to_lowercase()),
                 "spawn" if self.peek_at(1) == Token::Word => {
                     self.bump();
                     Kind::Spawn(Box::new(self.call()?))
@@ -320,11 +334,7 @@ impl Parser<'_> {
     }
 
     fn argument(&mut self) -> Result<Argument> {
-        let label = (self.peek_at(1) == Token::Colon).then(|| self.name()).transpose()?;
-        if label.is_some() {
-            self.bump();
-        }
-        Ok(Argument { label, value: self.expression()? })
+        Ok(Argument { label: self.label()?, value: self.expression()? })
     }
 
     /// `name in source`, then an optional `if` and `by`.

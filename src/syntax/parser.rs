@@ -1,7 +1,7 @@
 //! The token cursor that the grammar is written on.
 
 use super::ast::Name;
-use super::token::{Token, tokenize};
+use super::token::{Dialect, Token, tokenize};
 use crate::diag::{Diagnostic, Result, Span};
 
 /// Deeper nesting is refused, so that no later pass can run out of stack.
@@ -10,6 +10,7 @@ pub const MAX_DEPTH: usize = 2_000;
 pub struct Parser<'a> {
     text: &'a str,
     tokens: Vec<(Token, Span)>,
+    pub dialect: Dialect,
     next: usize,
     pub depth: usize,
     /// `G`, `F`, `X` and `U` are operators only inside a property.
@@ -21,9 +22,9 @@ pub struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str, file: u32) -> Result<Self> {
-        let tokens = tokenize(text, file)?;
-        Ok(Self { text, tokens, next: 0, depth: 0, in_formula: false, in_proof: false, in_block: false })
+    pub fn new(text: &'a str, file: u32, dialect: Dialect) -> Result<Self> {
+        let tokens = tokenize(text, file, dialect)?;
+        Ok(Self { text, tokens, dialect, next: 0, depth: 0, in_formula: false, in_proof: false, in_block: false })
     }
 
     fn ahead(&self, distance: usize) -> (Token, Span) {
@@ -117,6 +118,16 @@ impl<'a> Parser<'a> {
         let (text, span) = (self.word().to_owned(), self.span());
         self.expect(Token::Word, "a name", "a name starts with a letter or `_`")?;
         Ok(Name { text, span })
+    }
+
+    /// A name and its `:`, if they come next.
+    pub fn label(&mut self) -> Result<Option<Name>> {
+        let label = (self.peek_at(1) == Token::Colon).then(|| self.name()).transpose()?;
+        if label.is_some() {
+            self.bump();
+            self.skip_newlines();
+        }
+        Ok(label)
     }
 
     pub fn quoted(&mut self) -> Result<Name> {

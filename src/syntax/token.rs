@@ -38,6 +38,8 @@ pub enum Token {
     #[token("<->")] DoubleArrow,
     #[token("||")] Or,
     #[token("&&")] And,
+    #[token("|")] Bar,
+    #[token("&")] Ampersand,
     #[token("!")] Not,
     #[token("==")] Equal,
     #[token("!=")] NotEqual,
@@ -54,13 +56,32 @@ pub enum Token {
     End,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Scenario,
+    /// Also has the `&`, `|`, `=`, `TRUE` and comments of the tools that Petri nets are checked with.
+    Net,
+}
+
 /// Splits `text` into tokens that finish with [`Token::End`], leaving out newlines in `( )` and `[ ]`.
-pub fn tokenize(text: &str, file: u32) -> Result<Vec<(Token, Span)>> {
-    let mut tokens = Vec::new();
+pub fn tokenize(text: &str, file: u32, dialect: Dialect) -> Result<Vec<(Token, Span)>> {
+    let (mut tokens, mut lexer): (Vec<(Token, Span)>, _) = (Vec::new(), Token::lexer(text));
     let mut open: Vec<(Token, Span)> = Vec::new();
-    for (token, range) in Token::lexer(text).spanned() {
+    while let Some(token) = lexer.next() {
+        let range = lexer.span();
+        let rest = &text[range.start..];
         let span = Span { file, start: range.start as u32, end: range.end as u32 };
-        let token = token.map_err(|()| stray(&text[range.start..], span))?;
+        let token = match (token, dialect) {
+            (_, Dialect::Net) if rest.starts_with('#') || rest.starts_with("--") => {
+                lexer.bump(lexer.remainder().find(['\r', '\n']).unwrap_or(lexer.remainder().len()));
+                continue;
+            }
+            (Ok(Token::Ampersand), Dialect::Net) => Token::And,
+            (Ok(Token::Bar), Dialect::Net) => Token::Or,
+            (Ok(Token::Assign), Dialect::Net) if !lexer.remainder().trim_start().starts_with('?') => Token::Equal,
+            (Ok(Token::Ampersand | Token::Bar) | Err(()), _) => return Err(stray(rest, span)),
+            (Ok(token), _) => token,
+        };
         match token {
             Token::OpenParen => open.push((Token::CloseParen, span)),
             Token::OpenBracket => open.push((Token::CloseBracket, span)),
@@ -78,6 +99,9 @@ pub fn tokenize(text: &str, file: u32) -> Result<Vec<(Token, Span)>> {
                 }
             },
             Token::Newline if open.last().is_some_and(|&(closer, _)| closer != Token::CloseBrace) => continue,
+            Token::And | Token::Or | Token::Arrow if dialect == Dialect::Net => {
+                while tokens.pop_if(|(last, _)| *last == Token::Newline).is_some() {}
+            }
             _ => {}
         }
         tokens.push((token, span));
@@ -111,6 +135,7 @@ fn stray(rest: &str, span: Span) -> Box<Diagnostic> {
         '’' | '′' | '´' | '`' => "write a derivative with a plain apostrophe: `x'`",
         '“' | '”' => "write text between plain `\"` quotes",
         '−' | '–' | '—' => "write a plain `-`",
+        '∧' | '∨' | '¬' | '~' | '→' => "write `&&`, `||`, `!` and `->` for and, or, not and implies",
         '≤' | '≥' | '≠' => "write `<=`, `>=` or `!=`",
         '\u{fffd}' => "save the file as UTF-8",
         _ => "remove it, or put it in a `//` comment",
