@@ -21,7 +21,7 @@ pub use finite::require_finite;
 pub use script::confirm;
 pub use verdicts::{Conclusion, explore};
 
-use crate::diag::{Diagnostic, Number, Sources};
+use crate::diag::{Diagnostic, Number, Sources, Span};
 use crate::ir::{Cause, Expr, Model, Type};
 use crate::semantics::{Environment, Fault, MAX_CROWD, Misfit, Scale, Stop, evaluate_constant};
 use question::Question;
@@ -119,7 +119,9 @@ impl Subject<'_> {
             }
             Limit::Outcomes => format!("one step has more than {} outcomes", search::MAX_OUTCOMES),
             Limit::Crowd => format!("one state holds more than {MAX_CROWD} spawned entities and messages"),
-            Limit::Formula => "the formula leaves too many possibilities open at once; split it".to_owned(),
+            Limit::Formula => {
+                "the formula leaves too many possibilities open at once; split it, or write it in CTL".to_owned()
+            }
             Limit::Other(reason) => reason.clone(),
             Limit::Cancelled => "the search was stopped".to_owned(),
         }
@@ -127,11 +129,13 @@ impl Subject<'_> {
 
     /// Runs `job` on ever wider scales, until its states fit.
     fn scaled<T>(&self, mut job: impl FnMut(Scale) -> Result<T, Trouble>) -> Result<Result<T, Limit>, Failure> {
-        let bounds: Vec<f64> = self.model.claims().flat_map(|claim| claim.formula.bounds()).collect();
+        let claims = self.model.properties.iter().zip(self.model.claims());
+        let bounds: Vec<_> =
+            claims.flat_map(|(property, claim)| claim.formula.bounds().map(|bound| (bound, property.span))).collect();
         let delays = self.constant_delays();
-        let mut scale = Scale::new(delays.iter().chain(&bounds).copied().next().unwrap_or(1.0));
-        for &bound in &bounds {
-            scale = scale.including(bound, bound).ok_or_else(|| incommensurable(bound, scale))?;
+        let mut scale = Scale::new(delays.first().or(bounds.first().map(|(bound, _)| bound)).copied().unwrap_or(1.0));
+        for (bound, span) in bounds {
+            scale = scale.including(bound, bound).ok_or_else(|| incommensurable(span, bound, scale))?;
         }
         // These only save starting over, and may never be reached.
         scale = delays.iter().fold(scale, |scale, &delay| scale.including(delay, delay).unwrap_or(scale));
@@ -140,7 +144,9 @@ impl Subject<'_> {
                 Ok(result) => return Ok(Ok(result)),
                 Err(Trouble::Limit(limit)) => return Ok(Err(limit)),
                 Err(Trouble::Failure(failure)) => return Err(failure),
-                Err(Trouble::Misfit(misfit)) => scale.widened(misfit).map_err(|span| incommensurable(span, scale))?,
+                Err(Trouble::Misfit(misfit)) => {
+                    scale.widened(misfit).map_err(|time| incommensurable(self.model.properties[0].span, time, scale))?
+                }
                 Err(Trouble::Stop(_)) => unreachable!("stops have been told apart"),
             };
         }
@@ -159,9 +165,9 @@ impl Subject<'_> {
     }
 }
 
-fn incommensurable(time: f64, scale: Scale) -> Failure {
+fn incommensurable(property: Span, time: f64, scale: Scale) -> Failure {
     Failure::Refused(
-        Diagnostic::unplaced("exhaustive checking finds no common measure of the delays and time bounds")
+        Diagnostic::at(property, "exhaustive checking finds no common measure of the delays and time bounds")
             .note(format_args!(
                 "{} does not go with the others, which are multiples of {}",
                 Number(time),

@@ -36,18 +36,26 @@ pub struct Question<'a> {
     /// The numbers of its property's atoms.
     pub atoms: Range<usize>,
     tick: f64,
+    /// How many of the graph's ticks make one of this question's, which only its own bounds must be multiples of.
+    stride: u64,
     /// Its longest bound in half ticks, which is 0 if time does not matter to it.
     pub reach: u64,
     /// The memory that the graph has.
     taken: usize,
 }
 
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
 impl<'a> Question<'a> {
     pub fn new(subject: &'a Subject, property: usize, formula: &'a Formula, graph: &Graph, taken: usize) -> Self {
         let counts = subject.model.properties.iter().map(|property| property.atoms.len());
         let atoms = counts.clone().take(property).sum()..counts.take(property + 1).sum();
-        let this = Self { subject, formula, atoms, tick: graph.tick, reach: 0, taken };
-        Self { reach: formula.bounds().map(|bound| this.window(0.0, bound).to).max().unwrap_or(0), ..this }
+        let bounds = || formula.bounds().map(|bound| (bound / graph.tick).round() as u64);
+        let stride = graph.all_labels().map(|label| label.exit().delay).chain(bounds()).fold(0, gcd).max(1);
+        let reach = if formula.is_timed() { 2 * (bounds().max().unwrap_or(stride) / stride) } else { 0 };
+        Self { subject, formula, atoms, tick: graph.tick * stride as f64, stride, reach, taken }
     }
 
     pub fn window(&self, from: f64, to: f64) -> Window {
@@ -58,7 +66,7 @@ impl<'a> Question<'a> {
     /// The half ticks from a state to its successor, and to its own last position.
     #[inline]
     pub fn extent(&self, exit: Exit) -> (u64, u64) {
-        let length = if exit.halts { self.reach } else { 2 * exit.delay * u64::from(self.reach > 0) };
+        let length = if exit.halts || self.reach == 0 { self.reach } else { 2 * (exit.delay / self.stride) };
         (length, length.saturating_sub(u64::from(!exit.event)))
     }
 

@@ -93,7 +93,7 @@ impl<'a> Inquiry<'a> {
     fn check_time_passes(&self) -> Result<(), Trouble> {
         let graph = &self.search.atlas.graph;
         let is_timed = graph.all_labels().any(|label| label.exit().awaits_time)
-            || self.subject.model.claims().any(|claim| claim.formula.bounds().next().is_some());
+            || self.subject.model.claims().any(|claim| claim.formula.is_timed());
         let question = self.question(0, &self.subject.model.claim(0).formula);
         let ends_instant = |label: Label| label.exit().delay > 0 || label.exit().halts;
         let stuck = is_timed.then(|| Ctl::new(graph, &question).first_cut_off(ends_instant));

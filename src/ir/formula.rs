@@ -152,6 +152,10 @@ impl Formula {
         parts
     }
 
+    pub fn is_timed(&self) -> bool {
+        self.parts().iter().any(|part| matches!(part, Formula::Until { from, to, .. } if *from > 0.0 || to.is_finite()))
+    }
+
     /// The ends of its time bounds, other than 0 and infinity.
     pub fn bounds(&self) -> impl Iterator<Item = f64> {
         let ends = |part: &Formula| if let Formula::Until { from, to, .. } = part { [*from, *to] } else { [0.0; 2] };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::table::{Align, Table};
-use super::text::{Count, counted, short};
+use super::text::{Count, short};
 use crate::run::{Behaviour, Change, PropertyResult, Step};
 
 /// The most values that get a column of their own, and the most that a cell lists.
@@ -31,7 +31,7 @@ impl PropertyResult {
 
 impl Behaviour {
     /// The names of the values that change after the start.
-    pub(super) fn changing(&self) -> HashSet<&str> {
+    fn changing(&self) -> HashSet<&str> {
         self.steps.iter().skip(1).flat_map(|step| &step.changes).map(|change| change.name.as_str()).collect()
     }
 
@@ -69,8 +69,23 @@ impl Behaviour {
         table
     }
 
+    /// At most this many steps from each end.
+    pub(super) fn ends(&self, count: usize) -> Vec<&Step> {
+        let (first, rest) = self.steps.split_at(count.min(self.steps.len()));
+        first.iter().chain(&rest[rest.len().saturating_sub(count)..]).collect()
+    }
+
+    /// The sentences below a table of these steps.
+    pub(super) fn remarks(&self, steps: &[&Step]) -> Vec<String> {
+        let gap = steps.windows(2).find(|pair| pair[0].step + 1 < pair[1].step);
+        let gap = gap.map(|pair| {
+            format!("The steps between {} and {} are left out; --json has more.", pair[0].step, pair[1].step)
+        });
+        gap.into_iter().chain(self.ending()).collect()
+    }
+
     /// What comes after the last step, if that matters.
-    pub(super) fn ending(&self) -> Option<String> {
+    fn ending(&self) -> Option<String> {
         let last = self.steps.last()?;
         let start = self.loop_start.filter(|_| !self.deadlock);
         Some(match (start, self.until) {
@@ -108,21 +123,8 @@ impl Step {
 /// The table, without the middle of a long one, and how the behaviour goes on.
 impl fmt::Display for Behaviour {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let is_shown = |&(row, _): &(usize, _)| row < END_ROWS || row + END_ROWS >= self.steps.len();
-        let steps: Vec<&Step> = self.steps.iter().enumerate().filter(is_shown).map(|(_, step)| step).collect();
-        self.table(&steps)
-            .to_string()
-            .lines()
-            .filter(|line| !line.is_empty())
-            .try_for_each(|line| writeln!(f, "{line}"))?;
-        if let Some(hidden @ 1..) = self.steps.last().map(|last| last.step + 1 - steps.len()) {
-            writeln!(
-                f,
-                "Left out after step {}: {}. --json lists more.",
-                END_ROWS - 1,
-                counted(hidden as u64, "step")
-            )?;
-        }
-        self.ending().iter().try_for_each(|ending| writeln!(f, "{ending}"))
+        let steps = self.ends(END_ROWS);
+        let (table, remarks) = (self.table(&steps).to_string(), self.remarks(&steps));
+        table.trim_end().lines().chain(remarks.iter().map(String::as_str)).try_for_each(|line| writeln!(f, "{line}"))
     }
 }

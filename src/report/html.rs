@@ -8,7 +8,7 @@ use super::summary::Summary;
 use super::table::{Align, Table};
 use super::text::{Count, VERDICTS, printable, short};
 use super::trace::LOSSES;
-use crate::run::{Error, LogEntry, StopReason, Stopped, Trace};
+use crate::run::{Behaviour, Error, LogEntry, StopReason, Stopped, Trace};
 
 /// Where a result came from, for its HTML page.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +23,9 @@ pub struct Provenance {
 
 /// How many entries of the log are shown up to a failure, and after it.
 const LOG_WINDOW: (usize, usize) = (30, 5);
+
+/// Of a longer counterexample, this many steps are shown at each end.
+const END_ROWS: usize = 500;
 
 pub struct Page<'a> {
     pub command: &'a str,
@@ -56,6 +59,7 @@ impl Page<'_> {
                 body {
                     header { h1 { (title) } (self.badges()) }
                     (self.results()?)
+                    @for (heading, shown) in &self.summary.behaviours { (behaviour(heading, shown)?) }
                     @if let Some(trace) = failing_trace { (failure(trace)?) }
                     section #reproduce {
                         h2 { "Reproduce" }
@@ -137,6 +141,19 @@ fn table(table: &Table, marked: impl Fn(usize) -> bool) -> Markup {
             }
         }
     }
+}
+
+fn behaviour(heading: &str, behaviour: &Behaviour) -> Result<Markup, Error> {
+    let steps = behaviour.ends(END_ROWS);
+    let repeats = |row: usize| behaviour.loop_start.is_some_and(|start| steps[row].step > start);
+    Ok(html! {
+        section.behaviour {
+            h2 { (heading) }
+            (figure(&behaviour.plot("Timing diagram"))?)
+            (table(&behaviour.table(&steps), repeats))
+            @for remark in behaviour.remarks(&steps) { p { (remark) } }
+        }
+    })
 }
 
 fn failure(trace: &Trace) -> Result<Markup, Error> {

@@ -56,6 +56,11 @@ impl Report {
     fn parts(&self) -> Parts<'_> {
         Parts::of_rows("check", &[], &self.rows())
     }
+
+    /// Verdicts need no picture, and timing diagrams stand beside their tables.
+    fn figures(&self) -> Vec<Result<Figure, Error>> {
+        self.results.iter().any(|result| !result.is_exhaustive()).then(|| Ok(self.plot())).into_iter().collect()
+    }
 }
 
 impl Sweep {
@@ -121,7 +126,7 @@ macro_rules! outcome {
     };
 }
 
-outcome!(Report, |report: &Report| vec![Ok(report.plot())]);
+outcome!(Report, Report::figures);
 outcome!(Sweep, Sweep::figures);
 outcome!(Solution, |solution: &Solution| vec![Ok(solution.plot())]);
 outcome!(Comparison, |comparison: &Comparison| vec![Ok(comparison.plot())]);

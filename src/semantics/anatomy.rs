@@ -67,6 +67,8 @@ pub struct ChannelAnatomy {
     pub queues: bool,
     /// Whether anyone may take some of its messages, so that the order of all of them matters.
     pub shared: bool,
+    /// Whether all of them arrive at once, for anyone to take.
+    pub is_plain: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -79,6 +81,8 @@ pub struct Anatomy {
     pub bindings: usize,
     /// Whether looking at the guards can start or stop a timer.
     pub guards_keep_time: bool,
+    /// Whether anyone is spawned or dies.
+    pub population_changes: bool,
 }
 
 impl Anatomy {

@@ -253,8 +253,6 @@ pub struct Plan {
     pub rest_changed: Option<FunctionId>,
     /// Empty unless behaviours are enumerated.
     pub anatomy: super::anatomy::Anatomy,
-    /// Whether it is known that nothing is sent or spawned, and that nobody dies.
-    pub is_rigid: bool,
 }
 
 impl Plan {

@@ -128,6 +128,23 @@ fn endless_events_are_faults() {
 }
 
 #[test]
+fn what_cannot_be_searched_is_refused() {
+    check_cases("exhaustive.cases", |input| exhaustive_error(input, ErrorKind::Input));
+}
+
+#[test]
+fn faults_that_a_search_reaches() {
+    check_cases("reached.cases", |input| exhaustive_error(input, ErrorKind::Reached));
+}
+
+fn exhaustive_error(input: Input, kind: ErrorKind) -> Result<Error, String> {
+    match input.compile().and_then(|model| model.check(&sampling(1))) {
+        Err(error) if error.kind == kind => Ok(error),
+        other => Err(format!("it gave {other:?}")),
+    }
+}
+
+#[test]
 fn a_scenario_needs_a_property() {
     for text in ["", "// nothing", "var x = 0"] {
         assert_contains(&refusal(Input::text(text)).unwrap().message, "no property");

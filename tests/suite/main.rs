@@ -4,6 +4,8 @@ mod bad_input;
 mod command_line;
 mod compare;
 mod differential;
+mod exhaustive;
+mod exhaustive_random;
 mod limits;
 mod measures;
 mod models;

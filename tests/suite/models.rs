@@ -135,6 +135,7 @@ topics!(
     declarations,
     draws,
     examples,
+    exhaustive,
     expressions,
     flows,
     logic,

@@ -164,9 +164,11 @@ impl<'a> Automaton<'a> {
     }
 
     fn step(&mut self, branches: &Branches, at: Position) -> Result<Branches, Limit> {
-        self.combine(false, &branches.0, |this, duties| {
-            this.combine(true, duties, |this, &duty| this.expand(duty, true, at))
-        })
+        let mut onward = Vec::new();
+        for duties in &branches.0 {
+            onward.extend(self.combine(true, duties, |this, &duty| this.expand(duty, true, at))?.0);
+        }
+        self.tree.any_of(onward)
     }
 
     /// The conjunction, if `all`, or else the disjunction.

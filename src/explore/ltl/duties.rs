@@ -11,7 +11,7 @@ use crate::ir::{EntityId, Formula};
 pub const PLAIN: State = State::MAX;
 /// The most ways to go on that a formula may have at one position.
 const MAX_BRANCHES: usize = 1 << 12;
-/// Up to this many branches are compared with one another, to drop those that ask more.
+/// Branches that ask more than another are dropped. Of more than this many, only neighbours are compared.
 const MOST_COMPARED: usize = 64;
 
 #[derive(Clone)]
@@ -84,6 +84,17 @@ impl Branches {
     pub fn is_decided(&self) -> bool {
         self.is(true) || self.is(false)
     }
+}
+
+/// Drops each item that is `needless` beside its neighbour.
+fn drop_neighbours<T>(items: &mut Vec<T>, needless: impl Fn(&T, &T) -> bool) {
+    items.dedup_by(|later, earlier| {
+        let replaces = needless(earlier, later);
+        if replaces {
+            std::mem::swap(earlier, later);
+        }
+        replaces || needless(later, earlier)
+    });
 }
 
 #[derive(Default)]
@@ -165,11 +176,7 @@ impl Tree {
     /// Sorts the duties, and drops those that others imply.
     pub fn tidy(&self, duties: &mut Vec<Duty>) {
         duties.sort_unstable();
-        duties.dedup_by(|later, earlier| {
-            let replaces = self.implies(later, earlier);
-            *earlier = if replaces { *later } else { *earlier };
-            replaces || self.implies(earlier, later)
-        });
+        drop_neighbours(duties, |weak, strong| self.implies(strong, weak));
     }
 
     /// Both, if `all`, or else either.
@@ -178,10 +185,10 @@ impl Tree {
             return Ok(b);
         } else if b.is(all) || a.is(!all) {
             return Ok(a);
-        } else if (if all { a.0.len() * b.0.len() } else { a.0.len() + b.0.len() }) > MAX_BRANCHES {
+        } else if all && a.0.len() * b.0.len() > MAX_BRANCHES {
             return Err(Limit::Formula);
         }
-        let mut branches = if all {
+        self.any_of(if all {
             let both = |first: &Vec<Duty>, second: &Vec<Duty>| {
                 let mut duties = [&first[..], second].concat();
                 self.tidy(&mut duties);
@@ -189,22 +196,23 @@ impl Tree {
             };
             a.0.iter().flat_map(|first| b.0.iter().map(|second| both(first, second))).collect()
         } else {
-            a.0.into_iter().chain(b.0).collect::<Vec<_>>()
-        };
+            a.0.into_iter().chain(b.0).collect()
+        })
+    }
+
+    pub fn any_of(&self, mut branches: Vec<Vec<Duty>>) -> Result<Branches, Limit> {
         branches.sort();
-        branches.dedup();
-        let asks_more = |strong: &[Duty], weak: &[Duty]| {
+        let asks_more = |strong: &Vec<Duty>, weak: &Vec<Duty>| {
             weak.iter().all(|duty| strong.iter().any(|other| self.implies(other, duty)))
         };
-        for index in (0..branches.len()).rev().filter({
-            let few = branches.len() <= MOST_COMPARED;
-            move |_| few
-        }) {
+        drop_neighbours(&mut branches, asks_more);
+        let compared = if branches.len() <= MOST_COMPARED { branches.len() } else { 0 };
+        for index in (0..compared).rev() {
             if (0..branches.len()).any(|other| other != index && asks_more(&branches[index], &branches[other])) {
                 branches.remove(index);
             }
         }
-        Ok(Branches(branches))
+        if branches.len() > MAX_BRANCHES { Err(Limit::Formula) } else { Ok(Branches(branches)) }
     }
 
     /// If a tick did nothing but advance some clocks, so will the next ones, until a clock nears an end of its window.

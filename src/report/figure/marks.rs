@@ -73,7 +73,7 @@ impl Mark {
             &Self::Level(y) => vec![(f64::NAN, y)],
             &Self::Upright(x) => vec![(x, f64::NAN)],
             &Self::Span(from, to) => vec![(from, f64::NAN), (to, f64::NAN)],
-            &Self::Note(point, _) => vec![point],
+            &Self::Note(point, _) | &Self::Inscription(point, ..) => vec![point],
         }
     }
 
@@ -138,6 +138,10 @@ impl Mark {
                 };
                 placed(&[*point]).into_iter().map(side).collect()
             }
+            Self::Inscription(from, to, text) => {
+                let ((left, y), right) = (frame.at(*from), frame.x(*to));
+                vec![Type { size: 12.5, ..Type::CENTRED }.text(((left + right) / 2.0, y), text, right - left)]
+            }
         }
     }
 
@@ -152,7 +156,7 @@ impl Mark {
             Self::Band(_) => patch(SHADE),
             Self::Span(..) => patch(2.0 * SHADE),
             Self::Level(_) | Self::Upright(_) => pen.dashes(left, right),
-            Self::Whisker(..) | Self::Ticks(_) | Self::Note(..) => Vec::new(),
+            Self::Whisker(..) | Self::Ticks(_) | Self::Note(..) | Self::Inscription(..) => Vec::new(),
         }
     }
 }

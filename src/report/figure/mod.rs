@@ -89,6 +89,8 @@ pub enum Mark {
     Span(f64, f64),
     /// Words beside a point.
     Note(Point, String),
+    /// Words in the middle between a point and a further x.
+    Inscription(Point, f64, String),
 }
 
 /// Coloured cells over two axes of categories.

@@ -2,7 +2,7 @@
 
 use super::{panel_height, requirement, value_axis};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Pen, Scale, Series};
-use crate::report::text::{Estimate, percent};
+use crate::report::text::{Estimate, distinct, percent};
 use crate::run::{Comparison, PropertyResult, Report, Solution};
 use crate::stats::Verdict;
 
@@ -18,7 +18,7 @@ const VERDICTS: [(Option<Verdict>, &str, Pen); 4] = [
 ];
 
 /// A series for each verdict that occurs.
-fn by_verdict(marks: &[(Option<Verdict>, [Mark; 2])]) -> Vec<Series> {
+fn by_verdict<const N: usize>(marks: &[(Option<Verdict>, [Mark; N])]) -> Vec<Series> {
     let series = VERDICTS.into_iter().map(|(verdict, name, pen)| {
         let marks = marks.iter().filter(|marks| marks.0 == verdict).flat_map(|marks| marks.1.clone());
         Series::new(name, pen, marks.collect::<Vec<_>>())
@@ -41,13 +41,27 @@ fn rows_panel<'a>(x: Axis, names: impl DoubleEndedIterator<Item = &'a String>, s
     Panel { x, y: Axis::new("", Scale::Categories(names)), height, series, ..Panel::default() }
 }
 
+/// The verdicts of properties that have no estimate, each at a place along `x`.
+pub fn of_verdicts(x: Axis, results: &[(f64, &PropertyResult)]) -> Option<Panel> {
+    let names = distinct(results.iter().map(|(_, result)| &result.property));
+    let row =
+        |result: &PropertyResult| names.iter().rev().position(|name| **name == result.property).unwrap_or(0) as f64;
+    let dots: Vec<_> =
+        results.iter().map(|&(x, result)| (result.verdict, [Mark::Dots(vec![(x, row(result))])])).collect();
+    (!names.is_empty()).then(|| rows_panel(x, names.iter().copied(), by_verdict(&dots)))
+}
+
 /// The probabilities share an axis, and each measure has its own.
 pub fn of_results<'a>(
     results: impl Iterator<Item = &'a PropertyResult>,
     title: String,
     captions: Vec<String>,
 ) -> Figure {
-    let (probabilities, measures): (Vec<_>, Vec<_>) = results.partition(|result| result.successes.is_some());
+    let (proved, sampled): (Vec<_>, Vec<_>) = results.partition(|result| result.is_exhaustive());
+    let proved: Vec<_> = proved.into_iter().map(|result| (0.0, result)).collect();
+    let verdicts = of_verdicts(Axis::new("", Scale::Categories(vec!["on every behaviour".to_owned()])), &proved);
+    let (probabilities, measures): (Vec<_>, Vec<_>) =
+        sampled.into_iter().partition(|result| result.successes.is_some());
     let panel = |results: &[&PropertyResult]| {
         let rows = || results.iter().rev().zip((0..).map(f64::from));
         let mut series =
@@ -58,13 +72,21 @@ pub fn of_results<'a>(
         }
         rows_panel(value_axis(results.iter().copied()), results.iter().map(|result| &result.property), series)
     };
-    let panels = probabilities.chunks(MOST_ROWS).chain(measures.chunks(1)).map(panel).collect();
+    let panels = probabilities.chunks(MOST_ROWS).chain(measures.chunks(1)).map(panel).chain(verdicts).collect();
     Figure { title, captions, panels, shared_x: false }
 }
 
 impl Report {
-    /// Each property's estimate and interval.
+    /// Each property's estimate and interval, or its verdict. If nothing was sampled, the timing diagram of the first
+    /// counterexample takes their place.
     pub fn plot(&self) -> Figure {
+        if self.results.iter().all(PropertyResult::is_exhaustive) {
+            let mut violated = self.results.iter().filter(|result| result.verdict == Some(Verdict::Violated));
+            return match violated.find_map(PropertyResult::behaviour) {
+                Some((title, behaviour)) => behaviour.plot(&title),
+                None => of_results(self.results.iter(), "Verdicts".to_owned(), Vec::new()),
+            };
+        }
         of_results(self.results.iter(), format!("Estimates with {} intervals", percent(self.confidence)), Vec::new())
     }
 }

@@ -2,6 +2,7 @@
 
 mod intervals;
 mod sweep;
+mod timing;
 mod trace;
 mod trace_counts;
 

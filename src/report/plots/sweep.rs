@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::intervals::{of_results, standing};
+use super::intervals::{of_results, of_verdicts, standing};
 use super::{panel_height, required, value_axis};
 use crate::report::figure::{Axis, Cell, Figure, Heat, MOST_PANELS, Mark, Panel, Pen, Scale, Series};
-use crate::report::text::{distinct, exponent, point, to_place};
+use crate::report::text::{VERDICTS, distinct, exponent, point, to_place};
 use crate::run::{Error, PropertyResult, SweepRow, SweepTable};
 use crate::stats::Verdict;
 
@@ -41,6 +41,12 @@ impl<'a> Param<'a> {
         self.ranks[&row.values[self.column]]
     }
 
+    fn axis(&self) -> Axis {
+        let Some(numbers) = &self.numbers else { return self.categories() };
+        let plain = if numbers.iter().all(|x| x.fract() == 0.0) { Scale::Whole } else { Scale::Linear };
+        Axis::new(self.name, Scale::suiting(numbers.iter().copied(), 100.0, plain))
+    }
+
     fn categories(&self) -> Axis {
         Axis::new(self.name, Scale::Categories(self.values.iter().copied().cloned().collect()))
     }
@@ -68,8 +74,10 @@ pub fn estimates(table: &SweepTable) -> Result<Figure, Error> {
     let (varied, fixed): (Vec<_>, Vec<_>) = params.partition(|param| param.values.len() > 1);
     let fixed = point(fixed.iter().map(|param| (param.name, param.values[0])));
     let mut captions: Vec<_> = (!fixed.is_empty()).then(|| format!("With {fixed}.")).into_iter().collect();
-    let properties = grouped(&table.results, |row| &row.result.property);
+    let (proved, sampled): (Vec<_>, Vec<_>) = table.results.iter().partition(|row| row.result.is_exhaustive());
+    let properties = grouped(sampled, |row| &row.result.property);
     let subject = match &properties[..] {
+        [] => "Verdicts",
         [only] => &only[0].result.property,
         _ if properties.iter().all(|rows| is_probability(rows)) => "Probability",
         _ => "Estimates",
@@ -77,12 +85,18 @@ pub fn estimates(table: &SweepTable) -> Result<Figure, Error> {
     match &varied[..] {
         [] => Ok(of_results(table.results.iter().map(|row| &row.result), "Estimates with intervals".into(), captions)),
         [x] => {
-            captions.push(format!("{} show the intervals.", if x.numbers.is_some() { "Bands" } else { "Bars" }));
-            let title = format!("{subject} against {}", x.name);
-            Ok(Figure { title, captions, panels: curves(x, &properties), shared_x: true })
+            let shapes = if x.numbers.is_some() { "Bands" } else { "Bars" };
+            captions.extend((!properties.is_empty()).then(|| format!("{shapes} show the intervals.")));
+            let place = |row: &SweepRow| x.numbers.as_ref().map_or(x.rank(row) as f64, |numbers| numbers[x.rank(row)]);
+            let verdicts =
+                of_verdicts(x.axis(), &proved.iter().map(|row| (place(row), &row.result)).collect::<Vec<_>>());
+            let panels = curves(x, &properties).into_iter().chain(verdicts).collect();
+            Ok(Figure { title: format!("{subject} against {}", x.name), captions, panels, shared_x: true })
         }
         [x, y, others @ ..] => {
-            let mut panels: Vec<_> = properties.iter().flat_map(|rows| heat_maps(x, y, others, rows)).collect();
+            let claims = grouped(proved, |row| &row.result.property);
+            let mut panels: Vec<_> =
+                properties.iter().chain(&claims).flat_map(|rows| heat_maps(x, y, others, rows)).collect();
             if let [only] = &mut panels[..] {
                 only.title.clear();
             }
@@ -124,14 +138,7 @@ fn curves(x: &Param, properties: &[Vec<&SweepRow>]) -> Vec<Panel> {
             series.extend(required(&first.formula, pen));
         }
         let y = value_axis(group.iter().copied().flatten().map(|row| &row.result));
-        let x = match &x.numbers {
-            Some(numbers) => {
-                let plain = if numbers.iter().all(|x| x.fract() == 0.0) { Scale::Whole } else { Scale::Linear };
-                Axis::new(x.name, Scale::suiting(numbers.iter().copied(), 100.0, plain))
-            }
-            None => x.categories(),
-        };
-        Panel { x, y, height: panel_height(groups.len()), series, ..Panel::default() }
+        Panel { x: x.axis(), y, height: panel_height(groups.len()), series, ..Panel::default() }
     };
     groups.iter().map(panel).collect()
 }
@@ -154,11 +161,16 @@ fn curve(x: &Param, rows: &[&SweepRow], aside: f64) -> Vec<Mark> {
 fn heat_maps(x: &Param, y: &Param, others: &[Param], rows: &[&SweepRow]) -> Vec<Panel> {
     let estimates = || rows.iter().filter_map(|row| row.result.estimate).filter(|estimate| estimate.is_finite());
     let ends = [estimates().fold(f64::NAN, f64::min), estimates().fold(f64::NAN, f64::max)];
-    let bar = value_axis(rows.iter().map(|row| &row.result)).including(ends);
+    let bar = match rows[0].result.is_exhaustive() {
+        true => Axis::new("", Scale::Categories(VERDICTS.map(|verdict| verdict.to_string()).into())),
+        false => value_axis(rows.iter().map(|row| &row.result)).including(ends),
+    };
     let setting = |row: &SweepRow| point(others.iter().map(|param| (param.name, &row.values[param.column])));
     let panel = |rows: Vec<&SweepRow>| {
         let cell = |row: &&SweepRow| {
-            let value = row.result.estimate.unwrap_or(f64::NAN);
+            let rank =
+                VERDICTS.iter().position(|&verdict| row.result.is_exhaustive() && row.result.verdict == Some(verdict));
+            let value = row.result.estimate.or(rank.map(|rank| rank as f64)).unwrap_or(f64::NAN);
             let sign = match row.result.verdict {
                 Some(Verdict::Violated) => "×",
                 Some(Verdict::Undecided) => "?",
@@ -182,6 +194,9 @@ fn heat_maps(x: &Param, y: &Param, others: &[Param], rows: &[&SweepRow]) -> Vec<
 
 /// A probability to the place that its interval reaches, and any other value to three digits.
 fn cell_text(result: &PropertyResult, value: f64) -> String {
+    if result.is_exhaustive() {
+        return String::new();
+    }
     // A test stops after a few traces when the answer is clear, and its estimate then means little.
     if result.verdict.is_some() && result.upper - result.lower > 0.2 {
         return format!("{:.1}–{:.1}", (10.0 * result.lower).floor() / 10.0, (10.0 * result.upper).ceil() / 10.0);

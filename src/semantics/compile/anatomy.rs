@@ -17,6 +17,7 @@ struct Usage {
     /// The names that each channel's receivers have for the sender.
     senders: Vec<(ChannelId, LocalId)>,
     shared: HashSet<ChannelId>,
+    addressed: HashSet<ChannelId>,
 }
 
 fn variable(place: &Expr) -> Option<(EntityId, VarId)> {
@@ -44,6 +45,7 @@ impl Usage {
             Kind::Local(local) => _ = self.locals.insert(*local),
             Kind::Receive { pattern, .. } => self.senders.push((pattern.channel, pattern.sender)),
             Kind::Send { channel, address: Address::Anyone, .. } => _ = self.shared.insert(*channel),
+            Kind::Send { channel, .. } => _ = self.addressed.insert(*channel),
             _ => {}
         }
         expr.children().into_iter().for_each(|child| self.note(child));
@@ -95,8 +97,11 @@ impl Context<'_> {
             }
         }
         let stages = self.wiring.stages.iter().map(|(stage, _)| stage).filter(|stage| stage.flag.0 == word::PENDING);
+        let entities: Vec<_> =
+            (0..model.entities.len()).map(|id| self.entity_anatomy(id, &usage, &assigned, output)).collect();
         Anatomy {
-            entities: (0..model.entities.len()).map(|id| self.entity_anatomy(id, &usage, &assigned, output)).collect(),
+            population_changes: entities.iter().any(|entity| entity.spawned || entity.dies),
+            entities,
             channels: (0..model.channels.len()).map(|id| self.channel_anatomy(id, &usage)).collect(),
             stale: stages.flat_map(|stage| [stage.flag.0, stage.all]).collect(),
             bindings: atoms().map(|atom| atom.bound.len()).max().unwrap_or(0),
@@ -149,7 +154,8 @@ impl Context<'_> {
     fn channel_anatomy(&self, id: ChannelId, usage: &Usage) -> ChannelAnatomy {
         let (model, channel) = (self.model, &self.model.channels[id]);
         let has_sender = usage.senders.iter().any(|(channel, local)| *channel == id && usage.locals.contains(local));
-        let ends = [message::TARGET].into_iter().chain(has_sender.then_some(message::SENDER));
+        let is_addressed = usage.addressed.contains(&id);
+        let ends = is_addressed.then_some(message::TARGET).into_iter().chain(has_sender.then_some(message::SENDER));
         let fields = self.layout.fields[id].iter().zip(&channel.fields).map(|(&offset, ty)| part(model, offset, ty));
         let counters = [Counter::Sent, Counter::Lost, Counter::Expired].into_iter();
         ChannelAnatomy {
@@ -162,6 +168,7 @@ impl Context<'_> {
                 .collect(),
             queues: channel.bandwidth.is_some(),
             shared: usage.shared.contains(&id),
+            is_plain: !is_addressed && channel.latency.is_none() && channel.bandwidth.is_none(),
         }
     }
 }

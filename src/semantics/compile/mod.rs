@@ -209,7 +209,6 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
     if build.exhaustive {
         plan.anatomy = context.anatomy(&mut output);
         output.entered = plan.anatomy.entities.iter().map(|entity| entity.entered).collect();
-        plan.is_rigid = model.channels.is_empty() && plan.anatomy.entities.iter().all(|ty| !ty.spawned && !ty.dies);
     } else {
         plan.observe = output.id(Routine::Observe(0));
     }

@@ -4,8 +4,6 @@
 //! lowest six bits name its leaf, so that a match is one integer comparison. Times that differ only in those bits tie
 //! anyway.
 
-use super::snapshot::clone_in_place;
-
 const WIDTH: usize = 64;
 const LEAF: u64 = WIDTH as u64 - 1;
 const NEVER: u64 = f64::INFINITY.to_bits();
@@ -55,7 +53,21 @@ pub struct Agenda {
     earliest: (f64, usize),
 }
 
-clone_in_place!(Agenda: top, lower, dues, earliest);
+impl Clone for Agenda {
+    fn clone(&self) -> Self {
+        Self { lower: self.lower.clone(), dues: self.dues.clone(), ..*self }
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        let are_idle = self.earliest.0.min(source.earliest.0) == f64::INFINITY && self.dues.len() == source.dues.len();
+        if !are_idle {
+            (self.top, self.earliest) = (source.top, source.earliest);
+            self.lower.clone_from(&source.lower);
+            self.dues.clone_from(&source.dues);
+        }
+    }
+}
 
 impl Default for Agenda {
     fn default() -> Self {

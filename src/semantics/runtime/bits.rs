@@ -47,6 +47,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Stops, and clears the rest of the last word.
+    #[inline(always)]
     pub fn end(mut self) {
         if self.used > 0 {
             self.flush(0);

@@ -28,12 +28,14 @@ pub mod tag {
     pub const ORPHAN: u64 = 3;
 }
 
+/// Some words that are packed into one number, the first highest.
 #[derive(Clone, Copy)]
 pub struct Field {
     pub offset: usize,
     pub words: usize,
     pub low: u64,
     pub bits: u32,
+    pub total_bits: u32,
     /// The bits that no value may have.
     pub excess: u64,
     pub is_reference: bool,
@@ -77,39 +79,49 @@ pub struct Codec<'a> {
     pub(super) blank: Snapshot,
 }
 
+/// Puts words that follow one another together, as far as they are alike and fit in one word.
+fn fields(parts: &mut dyn Iterator<Item = &Part>, int_bits: u32, reference_bits: u32) -> Vec<Field> {
+    let mut fields: Vec<Field> = Vec::new();
+    for &Part { offset, words, domain } in parts {
+        let (low, bits) = match domain {
+            Domain::Finite(low, high) => (low as u64, width(high.wrapping_sub(low) as u64)),
+            Domain::Int => (u64::MAX << (int_bits - 2), int_bits),
+            Domain::Real => (0, 64),
+            Domain::Reference => (0, reference_bits),
+        };
+        let is_reference = domain == Domain::Reference;
+        for offset in offset..offset + words {
+            match fields.last_mut().filter(|last| !last.is_reference && !is_reference && last.total_bits + bits <= 64) {
+                Some(last) if (last.offset + last.words, last.low, last.bits) == (offset, low, bits) => {
+                    (last.words, last.total_bits) = (last.words + 1, last.total_bits + bits)
+                }
+                _ => fields.push(Field {
+                    offset,
+                    words: 1,
+                    low,
+                    bits,
+                    total_bits: bits,
+                    excess: !mask(bits),
+                    is_reference,
+                }),
+            }
+        }
+    }
+    fields
+}
+
 impl<'a> Codec<'a> {
     /// `world` is in a first state, and is left in none.
     pub fn new(world: &mut World<'a>, scale: Scale) -> Self {
         let (plan, mut instances) = (world.plan, Vec::new());
         let (anatomy, count) = (&plan.anatomy, plan.families.iter().map(|family| family.size).sum::<usize>());
         let reference_bits = width((count + if anatomy.spawns() { 2 * MAX_CROWD } else { 0 }) as u64);
-        let field = |&Part { offset, words, domain }: &Part| {
-            let (low, bits) = match domain {
-                Domain::Finite(low, high) => (low, width(high.wrapping_sub(low) as u64)),
-                Domain::Int => (-1 << (scale.int_bits - 2), scale.int_bits),
-                Domain::Real => (0, 64),
-                Domain::Reference => (0, reference_bits),
-            };
-            Field {
-                offset,
-                words,
-                low: low as u64,
-                bits,
-                excess: !mask(bits),
-                is_reference: domain == Domain::Reference,
-            }
-        };
+        let fields = |parts: &mut dyn Iterator<Item = &Part>| fields(parts, scale.int_bits, reference_bits);
         let is_shared =
             |part: &&Part| scale.shared_constants && !(part.domain == Domain::Reference && anatomy.spawns());
         let shapes = anatomy.entities.iter().map(|entity| Shape {
-            of_instance: entity
-                .constant
-                .iter()
-                .filter(|part| !is_shared(part))
-                .chain(&entity.changing)
-                .map(field)
-                .collect(),
-            of_spawned: entity.constant.iter().chain(&entity.changing).map(field).collect(),
+            of_instance: fields(&mut entity.constant.iter().filter(|part| !is_shared(part)).chain(&entity.changing)),
+            of_spawned: fields(&mut entity.constant.iter().chain(&entity.changing)),
             mode_bits: width((entity.modes.len() - usize::from(!entity.dies)) as u64),
             timers: entity.modes.iter().map(|mode| mode.timers.len()).max().unwrap_or(0),
             held_bits: entity.modes.iter().flat_map(|mode| &mode.timers).any(|timer| timer.held.is_some()).into(),
@@ -122,16 +134,19 @@ impl<'a> Codec<'a> {
             for address in (family.address..).step_by(plan.entities[ty].words).take(family.size) {
                 instances.push(Instance { address, ty, position: tail });
                 numbers[address / record::HEADER] = instances.len() as u32;
-                tail += shape.of_instance.iter().map(|field| field.words * field.bits as usize).sum::<usize>();
+                tail += shape.of_instance.iter().map(|field| field.total_bits as usize).sum::<usize>();
                 tail += shape.mode_bits as usize + shape.timers * (scale.tick_bits + shape.held_bits) as usize;
                 let shared = anatomy.entities[ty].constant.iter().filter(is_shared);
                 constants.extend(shared.map(|part| (address + part.offset, address + part.offset + part.words)));
             }
         }
-        let fields = |parts: &Vec<Part>| parts.iter().map(field).collect();
         Self {
             blank: blank(world, &instances, &constants),
-            channels: anatomy.channels.iter().map(|channel| [&channel.parts, &channel.counters].map(fields)).collect(),
+            channels: anatomy
+                .channels
+                .iter()
+                .map(|channel| [&channel.parts, &channel.counters].map(|parts| fields(&mut parts.iter())))
+                .collect(),
             spawned_types: (0..anatomy.entities.len()).filter(|&ty| anatomy.entities[ty].spawned).collect(),
             type_bits: width(anatomy.entities.len() as u64),
             events_are_local: !anatomy.spawns() && !anatomy.guards_keep_time,

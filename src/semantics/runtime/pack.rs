@@ -36,6 +36,8 @@ pub struct Workspace {
     letters: Vec<Letter>,
     /// The words that are to refer to an entity, and its number.
     pub(super) references: Vec<(usize, u64)>,
+    /// The channels and records of the messages that arrive once those are known.
+    pub(super) waiting: Vec<(usize, usize)>,
 }
 
 struct Packer<'a> {
@@ -50,6 +52,7 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
+    #[inline]
     fn number(&mut self, entity: usize) -> u64 {
         if entity < self.plan.state_words {
             return self.codec.numbers[entity / record::HEADER].into();
@@ -67,12 +70,16 @@ impl Packer<'_> {
     #[inline(always)]
     fn fields(&mut self, out: &mut Writer, base: usize, fields: &[Field]) {
         for field in fields {
-            let mut seen = 0;
-            for &word in &self.memory[base + field.offset..][..field.words] {
-                let value = if field.is_reference { self.number(word as usize) } else { word.wrapping_sub(field.low) };
-                seen |= value;
-                out.put(value, field.bits);
+            let first = self.memory[base + field.offset];
+            let first = if field.is_reference { self.number(first as usize) } else { first.wrapping_sub(field.low) };
+            let (mut packed, mut seen) = (first, first);
+            if field.words > 1 {
+                for word in &self.memory[base + field.offset + 1..][..field.words - 1] {
+                    let value = word.wrapping_sub(field.low);
+                    (packed, seen) = (packed << field.bits | value, seen | value);
+                }
             }
+            out.put(packed, field.total_bits);
             if seen & field.excess != 0 {
                 self.misfit = Some(Misfit::Int);
             }
@@ -122,7 +129,10 @@ impl Packer<'_> {
         self.entity(out, address, ty, &self.codec.shapes[ty].of_instance);
     }
 
-    fn tail(&mut self, out: &mut Writer) {
+    /// Writes what follows the instances, which end at this position of `key`.
+    fn tail(&mut self, key: &mut Vec<u64>, position: usize) {
+        let mut writer = Writer::new(key, position);
+        let out = &mut writer;
         let (codec, plan, memory, living) = (self.codec, self.plan, self.memory, self.living);
         for &ty in &codec.spawned_types {
             for entity in lists::items(memory, plan.entities[ty].members) {
@@ -136,7 +146,9 @@ impl Packer<'_> {
             }
             out.put(tag::END, tag::BITS);
         }
-        (0..plan.channels.len()).for_each(|channel| self.channel(out, channel));
+        for channel in 0..plan.channels.len() {
+            self.channel(out, channel);
+        }
         for &entity in &memory[plan.bindings..][..codec.anatomy.bindings] {
             out.put(self.number(entity as usize), codec.reference_bits);
         }
@@ -150,8 +162,10 @@ impl Packer<'_> {
         if next + self.host.post.held() as usize > MAX_CROWD {
             self.misfit = Some(Misfit::Crowd);
         }
+        writer.end();
     }
 
+    #[inline(always)]
     fn channel(&mut self, out: &mut Writer, id: usize) {
         let (codec, memory, post, plan) = (self.codec, self.memory, &self.host.post, &self.plan.channels[id]);
         let (anatomy, [fields, counters]) = (&codec.anatomy.channels[id], &codec.channels[id]);
@@ -159,23 +173,29 @@ impl Packer<'_> {
         if anatomy.queues {
             out.put(self.code_of(post.lines[id].busy_until), codec.scale.tick_bits);
         }
-        if post.lines[id].held > 0 {
+        let contents = |this: &mut Self, out: &mut Writer, address: usize, waits: bool| {
+            this.fields(out, address, fields);
+            if let Some(expiry) = plan.expiry {
+                let (patience, place) = (memory.real(address + expiry), memory.link(address + expiry + 1));
+                let code = match waits {
+                    true => this.code_of(Instant { time: post.expiries.due(place), error: 0.0 }),
+                    false => this.code(patience, patience),
+                };
+                out.put(code, codec.scale.tick_bits);
+            }
+        };
+        if anatomy.is_plain {
+            for address in lists::items(memory, plan.counters + channel::SHARED) {
+                out.put(tag::MESSAGE, tag::BITS);
+                contents(self, out, address, true);
+            }
+        } else if post.lines[id].held > 0 {
             let mut letters = std::mem::take(&mut self.space.letters);
             self.gather(id, &mut letters);
             for Letter { arrival, tag, address, .. } in letters.drain(..) {
-                out.put(tag, tag::BITS);
-                out.put(arrival, codec.scale.tick_bits);
-                if tag != tag::MESSAGE {
-                    continue;
-                }
-                self.fields(out, address, fields);
-                if let Some(expiry) = plan.expiry {
-                    let (patience, place) = (memory.real(address + expiry), memory.link(address + expiry + 1));
-                    let code = match arrival == NOW {
-                        true => self.code_of(Instant { time: post.expiries.due(place), error: 0.0 }),
-                        false => self.code(patience, patience),
-                    };
-                    out.put(code, codec.scale.tick_bits);
+                out.put(arrival << tag::BITS | tag, tag::BITS + codec.scale.tick_bits);
+                if tag == tag::MESSAGE {
+                    contents(self, out, address, arrival == NOW);
                 }
             }
             self.space.letters = letters;
@@ -234,10 +254,10 @@ impl Codec<'_> {
         let start = key.len();
         let mut out = Writer::new(key, 64 * start);
         self.instances.iter().for_each(|instance| packer.instance(&mut out, instance));
-        if self.has_tail() {
-            packer.tail(&mut out);
-        }
         out.finish();
+        if self.has_tail() {
+            packer.tail(key, 64 * start + self.tail);
+        }
         packer.misfit.map_or(Ok(()), Err)
     }
 
@@ -255,16 +275,15 @@ impl Codec<'_> {
         }
         let (mut packer, start) = (self.packer(world, space), 64 * key.len());
         key.extend(before[..self.tail.div_ceil(64)].iter().copied());
-        for number in [1, self.numbers[world.last.entity as usize / record::HEADER] as usize] {
-            let instance = &self.instances[number - 1];
+        let actor = self.numbers[world.last.entity as usize / record::HEADER] as usize - 1;
+        for index in [0, actor] {
+            let instance = &self.instances[index];
             let mut out = Writer::new(key, start + instance.position);
             packer.instance(&mut out, instance);
             out.finish();
         }
         if self.has_tail() {
-            let mut out = Writer::new(key, start + self.tail);
-            packer.tail(&mut out);
-            out.end();
+            packer.tail(key, start + self.tail);
         }
         packer.misfit.map_or(Ok(()), Err)
     }

@@ -85,14 +85,21 @@ impl Runtime {
     /// Sends a message, which has just been `queued` or else leaves now, and gives its record.
     #[inline(always)]
     pub fn send(&mut self, memory: &mut Memory, channel: usize, latency: f64, queued: bool) -> Result<usize, Halt> {
+        let message = self.hold(memory, channel)?;
+        let departure = if queued { self.post.lines[channel].busy_until } else { self.schedule.now };
+        self.post.transit.push(departure.after(latency), channel, message);
+        Ok(message)
+    }
+
+    /// Gives a record for one more message on the channel.
+    #[inline(always)]
+    pub fn hold(&mut self, memory: &mut Memory, channel: usize) -> Result<usize, Halt> {
         if self.post.lines[channel].free == 0 {
             self.post.lines[channel].free = self.new_message(memory, channel)?;
         }
         let line = &mut self.post.lines[channel];
         let message = line.free;
         (line.free, line.held) = (memory.link(message + NEXT), line.held + 1);
-        let departure = if queued { line.busy_until } else { self.schedule.now };
-        self.post.transit.push(departure.after(latency), channel, message);
         Ok(message)
     }
 
@@ -134,8 +141,8 @@ impl Runtime {
     }
 
     /// Lets a message wait, and gives whom it is reserved for.
-    pub fn arrive(&mut self, memory: &mut Memory, flight: Flight) -> usize {
-        let (channel, message) = (flight.channel as usize, flight.message as usize);
+    #[inline]
+    pub fn arrive(&mut self, memory: &mut Memory, channel: usize, message: usize) -> usize {
         let counters = self.post.lines[channel].counters;
         let target = if message == 0 { 0 } else { memory.link(message + message::TARGET) };
         if message == 0 || (target != 0 && memory[target + record::MODE] as i64 == record::DEAD) {

@@ -39,9 +39,11 @@ impl World<'_> {
         let Machine { memory, host } = &self.machine;
         memory[..self.plan.state_words].clone_into(&mut into.fixed);
         into.schedule.clone_from(&host.schedule);
-        if !self.plan.is_rigid {
-            memory[self.plan.static_words..].clone_into(&mut into.allocated);
+        memory[self.plan.static_words..].clone_into(&mut into.allocated);
+        if !self.plan.channels.is_empty() {
             into.post.clone_from(&host.post);
+        }
+        if self.plan.anatomy.population_changes {
             into.population.clone_from(&host.population);
         }
         (into.journal, into.events) = (host.journal.len(), host.events);
@@ -53,10 +55,14 @@ impl World<'_> {
             &mut self.machine;
         memory[..from.fixed.len()].copy_from_slice(&from.fixed);
         schedule.clone_from(&from.schedule);
-        if !self.plan.is_rigid {
+        if memory.len() + from.allocated.len() > self.plan.static_words {
             memory.resize(self.plan.static_words + from.allocated.len());
             memory[self.plan.static_words..].copy_from_slice(&from.allocated);
+        }
+        if !self.plan.channels.is_empty() {
             post.clone_from(&from.post);
+        }
+        if self.plan.anatomy.population_changes {
             population.clone_from(&from.population);
         }
         journal.truncate(from.journal);

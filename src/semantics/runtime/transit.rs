@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::precise::Instant;
-use super::snapshot::clone_in_place;
 
 /// Sorts by arrival, then by sending.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +35,20 @@ pub struct Transit {
     sent: u64,
 }
 
-clone_in_place!(Transit: first, count, in_order, overtaking, sent);
+impl Clone for Transit {
+    fn clone(&self) -> Self {
+        Self { in_order: self.in_order.clone(), overtaking: self.overtaking.clone(), ..*self }
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        if self.count.max(source.count) > 1 {
+            self.in_order.clone_from(&source.in_order);
+            self.overtaking.clone_from(&source.overtaking);
+        }
+        (self.first, self.count, self.sent) = (source.first, source.count, source.sent);
+    }
+}
 
 impl Default for Transit {
     fn default() -> Self {

@@ -23,13 +23,14 @@ impl Unpacker<'_> {
     #[inline(always)]
     fn fields(&mut self, base: usize, fields: &[Field]) {
         for field in fields {
-            for address in base + field.offset..base + field.offset + field.words {
-                let value = self.key.get(field.bits);
-                if field.is_reference {
-                    self.space.references.push((address, value));
-                } else {
-                    self.memory[address] = value.wrapping_add(field.low);
-                }
+            let (mut packed, address) = (self.key.get(field.total_bits), base + field.offset);
+            if field.is_reference {
+                self.space.references.push((address, packed));
+                continue;
+            }
+            for word in self.memory[address..][..field.words].iter_mut().rev() {
+                *word = (packed & !field.excess).wrapping_add(field.low);
+                packed = packed.wrapping_shr(field.bits);
             }
         }
     }
@@ -39,6 +40,7 @@ impl Unpacker<'_> {
         if code == 0 { f64::INFINITY } else { (code - 1) as i64 as f64 * self.codec.scale.tick }
     }
 
+    #[inline(always)]
     fn next_span(&mut self) -> f64 {
         let code = self.key.get(self.codec.scale.tick_bits);
         self.span(code)
@@ -103,19 +105,23 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    /// Sends each message anew. Those that were waiting arrive at once.
     fn channel(&mut self, id: usize) -> Result<(), Halt> {
         let [fields, counters] = &self.codec.channels[id];
         self.fields(0, counters);
         let busy = if self.codec.anatomy.channels[id].queues { self.next_span() } else { 0.0 };
         while let tag @ 1.. = self.key.get(tag::BITS) {
-            let latency = self.next_span();
+            let latency = if self.codec.anatomy.channels[id].is_plain { 0.0 } else { self.next_span() };
             if tag == tag::LOST {
                 self.host.post.lines[id].busy_until = Instant { time: latency, error: 0.0 };
                 self.host.send_lost(id)?;
                 continue;
             }
-            let message = self.host.send(self.memory, id, latency, false)?;
+            let message = self.host.hold(self.memory, id)?;
+            if latency == 0.0 {
+                self.space.waiting.push((id, message));
+            } else {
+                self.host.post.transit.push(Instant { time: latency, error: 0.0 }, id, message);
+            }
             if tag == tag::ORPHAN {
                 self.memory.set_link(message + message::TARGET, word::DEPARTED);
                 continue;
@@ -149,7 +155,10 @@ impl Codec<'_> {
             };
             memory.set_link(address, entity);
         }
+        for (channel, message) in space.waiting.drain(..).filter(|_| unpacked.is_ok()) {
+            host.arrive(memory, channel, message);
+        }
         unpacked.map_err(|halt| world.halted(halt, None, 0))?;
-        world.deliver()
+        world.settle()
     }
 }

@@ -298,14 +298,15 @@ impl<'a> World<'a> {
 
     /// Lets the messages of this instant arrive, in the order of their sending, and brings the state up to date.
     #[inline(never)]
-    pub(super) fn deliver(&mut self) -> Step {
+    fn deliver(&mut self) -> Step {
         let host = &mut self.machine.host;
         while host.post.transit.next().time <= host.schedule.now.end() {
             self.arriving.push(host.post.transit.pop());
         }
         self.arriving.sort_unstable_by_key(|flight| std::cmp::Reverse(flight.sequence));
         while let Some(flight) = self.arriving.pop() {
-            let target = self.machine.host.arrive(&mut self.machine.memory, flight);
+            let target =
+                self.machine.host.arrive(&mut self.machine.memory, flight.channel as usize, flight.message as usize);
             self.touch(flight.channel as usize, target);
         }
         self.settle()
@@ -329,7 +330,7 @@ impl<'a> World<'a> {
     }
 
     #[inline(always)]
-    fn settle(&mut self) -> Step {
+    pub(super) fn settle(&mut self) -> Step {
         let is_fresh = self.machine.memory.fixed()[word::PENDING] == 0;
         if is_fresh || self.skips_guards { Ok(()) } else { self.call(self.plan.settle, 0) }
     }
