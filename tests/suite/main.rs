@@ -3,6 +3,7 @@
 mod bad_input;
 mod command_line;
 mod compare;
+mod controllers;
 mod differential;
 mod exhaustive;
 mod exhaustive_random;
