@@ -1,5 +1,6 @@
 //! Tests of the library and the command line, as their users see them.
 
+mod agreement;
 mod bad_input;
 mod command_line;
 mod compare;
@@ -10,9 +11,11 @@ mod exhaustive_random;
 mod limits;
 mod measures;
 mod models;
+mod nusmv;
 mod outputs;
 mod oversized;
 mod program;
+mod random_logic;
 mod reproducibility;
 mod resuming;
 mod scenarios;

@@ -1,0 +1,138 @@
+//! On random models and formulas, the explicit engine, the SAT engine and NuSMV give the same verdicts.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use oddsmith::{Backend, Engine, ErrorKind, Exhaustive, Format, Input, Options, PropertyResult, Verdict};
+use rayon::prelude::*;
+
+use crate::nusmv::NuSmv;
+use crate::random_logic::Writer;
+use crate::support::assert_none;
+
+const PROPERTIES: usize = 6;
+
+/// A result, or the message of a fault.
+type Answer = Result<PropertyResult, String>;
+
+/// `ODDSMITH_RANDOM_MODELS` gives their number, and `ODDSMITH_FIRST_SEED` the first.
+fn seeds(default: u64) -> Range<u64> {
+    let number = |name, default| std::env::var(name).map_or(default, |number| number.parse().expect("a number"));
+    let first = number("ODDSMITH_FIRST_SEED", 0);
+    first..first + number("ODDSMITH_RANDOM_MODELS", default)
+}
+
+/// Each property's answer. One that faults does not hide the others.
+fn answers(text: &str, engine: Engine) -> Vec<Answer> {
+    let exhaustive = Exhaustive { engine: Some(engine), ..Exhaustive::default() };
+    let check = |input: Input| {
+        let model = Input { backend: Backend::Interpreted, ..input }.compile();
+        let checked = model.and_then(|model| model.check(&Options { exhaustive, threads: Some(1), ..Options::default() }));
+        checked.map(|report| report.results).map_err(|error| {
+            assert_eq!(error.kind, ErrorKind::Reached, "{engine}: {error}\n{text}");
+            error.to_string()
+        })
+    };
+    let alone = |index| check(Input::text(text).property(format!("p{index}"))).map(|mut results| results.remove(0));
+    check(Input::text(text)).map_or_else(|_| (0..PROPERTIES).map(alone).collect(), |all| all.into_iter().map(Ok).collect())
+}
+
+fn verdict(answer: &Answer) -> Option<Verdict> {
+    answer.as_ref().ok().and_then(|result| result.verdict)
+}
+
+/// The events of a counterexample that is no lasso.
+fn prefix_length(answer: &Answer) -> Option<usize> {
+    let behaviour = answer.as_ref().ok()?.proof.as_ref()?.counterexample.as_ref()?;
+    let events = behaviour.steps.iter().filter(|step| !step.trigger.is_empty());
+    (behaviour.loop_start.is_none() && !behaviour.deadlock).then(|| events.count())
+}
+
+/// How often each kind of answer came, and the complaints.
+#[derive(Default)]
+struct Tally {
+    counts: BTreeMap<String, usize>,
+    complaints: Vec<String>,
+}
+
+impl Tally {
+    fn count(&mut self, answer: Option<Verdict>) {
+        *self.counts.entry(answer.map_or("fault".to_owned(), |verdict| verdict.to_string())).or_default() += 1;
+    }
+
+    /// Agreement means little unless both verdicts are common.
+    fn conclude(self) {
+        assert_none(self.complaints);
+        let all: usize = self.counts.values().sum();
+        println!("{:?}", self.counts);
+        for verdict in [Verdict::Holds, Verdict::Violated] {
+            assert!(self.counts.get(&verdict.to_string()).is_some_and(|count| 6 * count > all), "{:?}", self.counts);
+        }
+    }
+}
+
+#[test]
+fn the_sat_engine_agrees_with_the_explicit_one() {
+    let run = |seed| {
+        let text = Writer::scenario(seed, PROPERTIES);
+        (seed, answers(&text, Engine::Explicit), answers(&text, Engine::Sat), text)
+    };
+    let mut tally = Tally::default();
+    for (seed, explicit, sat, text) in seeds(66).into_par_iter().map(run).collect::<Vec<_>>() {
+        for (index, (explicit, sat)) in explicit.iter().zip(&sat).enumerate() {
+            tally.count(verdict(sat));
+            let stalls = explicit.as_ref().is_err_and(|message| message.contains("endless events"));
+            let lengths = prefix_length(explicit).zip(prefix_length(sat)).filter(|_| text.contains(&format!("p{index} = LTL")));
+            let agree = match verdict(sat) {
+                Some(Verdict::Undecided) => true,
+                // A counterexample stands even if time can stop elsewhere.
+                Some(Verdict::Violated) if stalls => true,
+                found => found == verdict(explicit) && lengths.is_none_or(|(a, b)| a == b),
+            };
+            if !agree {
+                let [explicit, sat] = [explicit, sat].map(|answer| answer.as_ref().map(|it| it.verdict));
+                tally.complaints.push(format!("seed {seed}, p{index}: {explicit:?} against {sat:?}, {lengths:?}\n{text}"));
+            }
+        }
+    }
+    tally.conclude();
+}
+
+/// The verdict of each named specification.
+pub fn nusmv_verdicts(nusmv: &NuSmv, models: &[String]) -> Vec<BTreeMap<String, bool>> {
+    let runs = nusmv.run("unset counter_examples; set dynamic_reorder; go; check_property; show_property", models);
+    let verdicts = |(run, model): (&crate::nusmv::Run, &String)| {
+        assert!(run.seconds.is_some(), "{}\n{model}", run.output);
+        let rows = run.output.lines().filter_map(|line| line.strip_prefix("  [")?.strip_suffix(']'));
+        let rows = rows.map(|row| row.split_whitespace().collect::<Vec<_>>());
+        rows.map(|row| (row[3].to_owned(), ["False", "True"].iter().position(|it| *it == row[1]).unwrap() == 1)).collect()
+    };
+    runs.iter().zip(models).map(verdicts).collect()
+}
+
+#[test]
+fn nusmv_agrees_with_the_explicit_engine() {
+    let Some(nusmv) = NuSmv::find("the random models in NuSMV") else { return };
+    let texts: Vec<_> = seeds(24).map(|seed| Writer::scenario(seed, PROPERTIES)).collect();
+    let export = |text: &String| Input::text(text).load().and_then(|project| project.export(Format::Smv)).unwrap();
+    let theirs = texts.par_chunks(12).flat_map(|texts| nusmv_verdicts(&nusmv, &Vec::from_iter(texts.iter().map(export))));
+    let mut tally = Tally::default();
+    for ((seed, text), specs) in seeds(24).zip(&texts).zip(theirs.collect::<Vec<_>>()) {
+        let fails = |name: &str| specs.get(name) == Some(&false);
+        for (index, ours) in answers(text, Engine::Explicit).iter().enumerate() {
+            let Some(&holds) = specs.get(&format!("p{index}")) else { continue };
+            let needs_fault = !holds && specs.get(&format!("p{index}_unless_fault")) == Some(&true);
+            let theirs = match holds {
+                // Events may pile up in a model that never starts a timer.
+                _ if fails("no_fault") || needs_fault || (fails("time_passes") && ours.is_err()) => None,
+                true => Some(Verdict::Holds),
+                false => Some(Verdict::Violated),
+            };
+            tally.count(theirs);
+            if theirs != verdict(ours) {
+                tally.complaints.push(format!("seed {seed}, p{index}: {:?} against {specs:?}\n{text}", verdict(ours)));
+            }
+        }
+    }
+    tally.conclude();
+}
