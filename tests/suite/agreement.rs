@@ -98,24 +98,12 @@ fn the_sat_engine_agrees_with_the_explicit_one() {
     tally.conclude();
 }
 
-/// The verdict of each named specification.
-pub fn nusmv_verdicts(nusmv: &NuSmv, models: &[String]) -> Vec<BTreeMap<String, bool>> {
-    let runs = nusmv.run("unset counter_examples; set dynamic_reorder; go; check_property; show_property", models);
-    let verdicts = |(run, model): (&crate::nusmv::Run, &String)| {
-        assert!(run.seconds.is_some(), "{}\n{model}", run.output);
-        let rows = run.output.lines().filter_map(|line| line.strip_prefix("  [")?.strip_suffix(']'));
-        let rows = rows.map(|row| row.split_whitespace().collect::<Vec<_>>());
-        rows.map(|row| (row[3].to_owned(), ["False", "True"].iter().position(|it| *it == row[1]).unwrap() == 1)).collect()
-    };
-    runs.iter().zip(models).map(verdicts).collect()
-}
-
 #[test]
 fn nusmv_agrees_with_the_explicit_engine() {
     let Some(nusmv) = NuSmv::find("the random models in NuSMV") else { return };
     let texts: Vec<_> = seeds(24).map(|seed| Writer::scenario(seed, PROPERTIES)).collect();
     let export = |text: &String| Input::text(text).load().and_then(|project| project.export(Format::Smv)).unwrap();
-    let theirs = texts.par_chunks(12).flat_map(|texts| nusmv_verdicts(&nusmv, &Vec::from_iter(texts.iter().map(export))));
+    let theirs = texts.par_chunks(12).flat_map(|texts| nusmv.verdicts( &Vec::from_iter(texts.iter().map(export))));
     let mut tally = Tally::default();
     for ((seed, text), specs) in seeds(24).zip(&texts).zip(theirs.collect::<Vec<_>>()) {
         let fails = |name: &str| specs.get(name) == Some(&false);

@@ -1,5 +1,6 @@
 //! Runs real NuSMV, from the Python that `NUSMV_PYTHON` names. The benchmarks share this file.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::Command;
 use std::{env, fs, io};
@@ -22,6 +23,18 @@ impl NuSmv {
             writeln!(io::stderr(), "skipped: {what}, since NUSMV_PYTHON is not set").unwrap();
         }
         python.map(NuSmv)
+    }
+
+    /// For each model, the verdict of each named specification.
+    pub fn verdicts(&self, models: &[String]) -> Vec<BTreeMap<String, bool>> {
+        let runs = self.run("unset counter_examples; set dynamic_reorder; go; check_property; show_property", models);
+        let verdicts = |(run, model): (&Run, &String)| {
+            assert!(run.seconds.is_some(), "{}\n{model}", run.output);
+            let rows = run.output.lines().filter_map(|line| line.strip_prefix("  [")?.strip_suffix(']'));
+            let rows = rows.map(|row| row.split_whitespace().collect::<Vec<_>>());
+            rows.map(|row| (row[3].to_owned(), row[1].to_lowercase().parse().expect("a verdict"))).collect()
+        };
+        runs.iter().zip(models).map(verdicts).collect()
     }
 
     /// Carries out the same commands on each model.
