@@ -2,6 +2,7 @@
 //!
 //! `cargo bench` runs every section, and `cargo bench -- NAME` those whose name contains NAME.
 
+mod railway;
 mod smart_grid;
 mod studies;
 
@@ -109,9 +110,10 @@ fn populations() {
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn()); 8] = [
+    let sections: [(&str, fn()); 9] = [
         ("plain_rust", against_plain_rust),
         ("threads", threads),
+        ("railway", railway::against_nusmv),
         ("compilation", compilation),
         ("memory", memory),
         ("populations", populations),

@@ -7,6 +7,7 @@ use super::replay::{Replay, inconsistency};
 use super::stepper::{Outcome, Reading};
 use super::{Behaviour, Failure, Limit, Subject, Trouble};
 use crate::exec::Backend;
+use crate::ir::Formula;
 use crate::semantics::{Build, Firing, Script, compile};
 
 /// A replay that keeps its states as a graph of one path.
@@ -61,14 +62,18 @@ impl Run<'_> {
         self.step(choice.into_iter().chain(draws.iter().copied()), true)
     }
 
-    /// Gives the exit of the last state, and the state that a lasso returns to.
-    fn play(&mut self, script: &Script) -> Result<(Exit, Option<usize>), Trouble> {
+    /// Gives the exit of the last state, and the state that a lasso returns to. If it `waits`, time passes at the end.
+    fn play(&mut self, script: &Script, waits: bool) -> Result<(Exit, Option<usize>), Trouble> {
         self.replay.stepper.world.trail().dictate(script.start.iter().copied());
         let (result, mut places) = (self.replay.stepper.start(), vec![0]);
         self.obeyed(result, false)?;
         for firing in &script.firings {
             self.fire(firing)?;
             places.push(self.keys.len());
+        }
+        if waits {
+            self.add_state()?;
+            self.step([].into_iter(), false)?;
         }
         let (last, returns_to) = (self.keys.len(), script.returns_to.map(|state| places[state]));
         let exit = self.add_state()?;
@@ -83,30 +88,39 @@ impl Run<'_> {
     }
 }
 
-/// The behaviour, if it shows that the property `holds` or does not. A script that leads to a fault gives that.
+/// The behaviour, if it shows that the property `holds` or does not. With neither, the script is to lead to a fault.
 pub fn confirm(
     subject: &Subject,
     property: usize,
     script: &Script,
-    holds: bool,
+    holds: Option<bool>,
 ) -> Result<Result<Behaviour, Limit>, Failure> {
     let build = Build { backend: Backend::Interpreted, journal: true, exhaustive: true, ..Build::default() };
     let compiled = compile(subject.model, build).map_err(Failure::Refused)?;
     let (reading, claim) = (Reading::new(subject.model, &compiled.plan), subject.model.claim(property));
-    subject.scaled(|scale| {
-        let readout = Readout::new(subject, Some(property), script.firings.len());
+    // No one behaviour shows that a goal cannot be reached, so its first state stands for all.
+    let is_out_of_reach = holds == Some(false) && matches!(claim.formula, Formula::Paths { all: false, .. });
+    let show = |scale, waits: bool| {
+        let readout = Readout::new(subject, Some(property), script.firings.len() + usize::from(waits));
         let replay = Replay::new(subject, (&compiled, &reading), scale, Some(&script.start), readout)?;
         let mut run = Run { replay, graph: Graph { tick: scale.tick, ..Graph::default() }, keys: Vec::new() };
-        let (exit, returns_to) = run.play(script).map_err(|trouble| run.replay.blame(trouble))?;
+        let (exit, returns_to) = run.play(script, waits).map_err(|trouble| run.replay.blame(trouble))?;
         let question = Question::new(subject, property, &claim.formula, &run.graph, 0);
-        match (question.judge(&run.graph, claim.logic, true)?, holds) {
-            (Finding::Holds(_), true) | (Finding::Violated(_), false) => {
-                Ok(run.replay.finish(exit, returns_to, question.reach > 0))
-            }
-            _ => Err(match (0..run.keys.len()).rfind(|&state| question.has_fault(run.graph.label(state as State))) {
-                Some(state) => run.replay.atom_fault(&run.keys[state], &question.atoms),
-                None => inconsistency("a script does not show what it was to"),
-            }),
+        let is_shown = match question.judge(&run.graph, claim.logic, true)? {
+            Finding::Holds(_) => holds == Some(true),
+            Finding::Violated(_) => holds != Some(true),
+            Finding::Open | Finding::Faulted(_) => is_out_of_reach,
+        };
+        match (0..run.keys.len()).rfind(|&state| question.has_fault(run.graph.label(state as State))) {
+            _ if is_shown => Ok(Some(run.replay.finish(exit, returns_to, question.reach > 0))),
+            Some(state) if holds.is_none() => Err(run.replay.atom_fault(&run.keys[state], &question.atoms)),
+            // What is missing may be the state just before the next event.
+            _ if !exit.event && returns_to.is_none() && !waits => Ok(None),
+            _ => Err(inconsistency("a script does not show what it was to")),
         }
+    };
+    subject.scaled(|scale| match show(scale, false)? {
+        Some(behaviour) => Ok(behaviour),
+        None => show(scale, true).map(Option::unwrap_or_default),
     })
 }

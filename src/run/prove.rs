@@ -72,14 +72,19 @@ impl Case<'_> {
         for property in self.open() {
             let claim = self.subject.model.claim(property);
             let check = |formula| circuit.check(property, claim.logic, formula, most, &go_on);
-            let shown = |script: &Script, holds| {
+            let shown = |script: &Script, holds: Option<bool>| {
                 let behaviour = explore::confirm(&self.subject, property, script, holds)?;
-                Ok((behaviour.as_ref().map(|_| holds).map_err(Limit::clone), behaviour.ok(), script.firings.len()))
+                Ok((
+                    behaviour.as_ref().map(|_| holds == Some(true)).map_err(Limit::clone),
+                    behaviour.ok(),
+                    script.firings.len(),
+                ))
             };
             let (holds, behaviour, depth) = match check(&claim.formula) {
                 Outcome::Holds { depth } => (Ok(true), None, depth),
-                Outcome::Witnessed(script) => shown(&script, true)?,
-                Outcome::Violated(script) | Outcome::Faulted(script) => shown(&script, false)?,
+                Outcome::Witnessed(script) => shown(&script, Some(true))?,
+                Outcome::Violated(script) => shown(&script, Some(false))?,
+                Outcome::Faulted(script) => shown(&script, None)?,
                 Outcome::Undecided { depth } if !go_on(depth) => (Err(Limit::Cancelled), None, depth),
                 Outcome::Undecided { depth } => {
                     let reason =

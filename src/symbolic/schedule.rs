@@ -142,7 +142,6 @@ impl Schedule {
             }
             timer.next = next;
         }
-        timers.retain(|timer| timer.now.known().is_none());
 
         let (deadlock, at_once, on_time) = (gates.and(!guarded, !any_runs), gates.is(&wait, 0), gates.is(&wait, 1));
         let cycle = (durations.len() <= 1).then(|| Cycle { period: tick, broken: gates.and(!deadlock, !on_time) });

@@ -33,7 +33,7 @@ pub struct Steps<'a> {
     pub gates: Gates,
     /// By the node of the leaf, which comes after its operands.
     pub operators: BTreeMap<usize, Temporal>,
-    leaves: FxHashMap<Temporal, Bit>,
+    leaves: FxHashMap<(Option<*const Formula>, Temporal), Bit>,
     known: FxHashMap<(*const Formula, i64, bool), Bit>,
     atoms: &'a [Atom],
     /// Whether `A` and `E` are kept.
@@ -78,14 +78,15 @@ impl<'a> Steps<'a> {
     }
 
     pub fn eventually(&mut self, goal: Bit) -> Bit {
-        self.apply(Operator::Until(Bit::TRUE, goal), None)
+        self.apply(None, Operator::Until(Bit::TRUE, goal), None)
     }
 
-    fn apply(&mut self, operator: Operator, all: Option<bool>) -> Bit {
+    /// Nothing is concluded from what later states cannot be, not even that `F false` fails, and two parts of a formula
+    /// never share a leaf. So a prefix settles the formula here only if it also does when it is replayed.
+    fn apply(&mut self, part: Option<&Formula>, operator: Operator, all: Option<bool>) -> Bit {
         match operator {
-            Operator::Next(goal) | Operator::Until(_, goal) if goal.constant().is_some() => goal,
-            Operator::Until(Bit::FALSE, goal) => goal,
-            _ => *self.leaves.entry((operator, all)).or_insert_with(|| {
+            Operator::Until(Bit::FALSE, goal) | Operator::Until(_, goal @ Bit::TRUE) => goal,
+            _ => *self.leaves.entry((part.map(std::ptr::from_ref), (operator, all))).or_insert_with(|| {
                 let leaf = self.gates.leaf();
                 self.operators.insert(leaf.node(), (operator, all));
                 leaf
@@ -119,7 +120,9 @@ impl<'a> Steps<'a> {
 
     fn along(&mut self, formula: &Formula, all: Option<bool>, start: i64, hopeful: bool) -> Result<Bit, String> {
         let (hold, from, to, goal) = match formula {
-            Formula::Next(inner) => return self.at(inner, 0, hopeful).map(|it| self.apply(Operator::Next(it), all)),
+            Formula::Next(inner) => {
+                return self.at(inner, 0, hopeful).map(|it| self.apply(Some(formula), Operator::Next(it), all));
+            }
             Formula::Until { hold, from, to, goal } => (hold, 2 * ticks(*from, self.tick), to, goal),
             _ => return Err("it has a quantifier over entities that are spawned".to_owned()),
         };
@@ -128,7 +131,7 @@ impl<'a> Steps<'a> {
         let (mut stages, mut offset) = (Vec::new(), -start);
         let rest = loop {
             if to.is_some_and(|to| offset > to) {
-                break Bit::FALSE;
+                break None;
             }
             let (mut met, mut held, mut tried) = (Bit::FALSE, Bit::TRUE, FxHashSet::default());
             for phase in (-offset).max(0)..=self.last_phase {
@@ -148,16 +151,17 @@ impl<'a> Steps<'a> {
                 }
             }
             if to.is_none() && offset >= from {
-                break self.apply(Operator::Until(held, met), all);
+                break Some(self.apply(Some(formula), Operator::Until(held, met), all));
             }
             stages.push((met, held));
             offset += self.last_phase;
         };
-        Ok(stages.into_iter().rfold(rest, |rest, (met, held)| {
-            let later = self.apply(Operator::Next(rest), all);
+        let whole = stages.into_iter().rfold(rest, |rest, (met, held)| {
+            let later = rest.map_or(Bit::FALSE, |rest| self.apply(Some(formula), Operator::Next(rest), all));
             let onward = self.gates.and(held, later);
-            self.gates.or(met, onward)
-        }))
+            Some(self.gates.or(met, onward))
+        });
+        Ok(whole.unwrap_or(Bit::FALSE))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use oddsmith::{Backend, Engine, ErrorKind, Exhaustive, Format, Input, Options, PropertyResult, Verdict};
+use oddsmith::{Backend, Engine, Error, ErrorKind, Exhaustive, Format, Input, Options, PropertyResult, Verdict};
 use rayon::prelude::*;
 
 use crate::nusmv::NuSmv;
@@ -12,8 +12,7 @@ use crate::support::assert_none;
 
 const PROPERTIES: usize = 6;
 
-/// A result, or the message of a fault.
-type Answer = Result<PropertyResult, String>;
+type Answer = Result<PropertyResult, Error>;
 
 /// `ODDSMITH_RANDOM_MODELS` gives their number, and `ODDSMITH_FIRST_SEED` the first.
 fn seeds(default: u64) -> Range<u64> {
@@ -27,18 +26,21 @@ fn answers(text: &str, engine: Engine) -> Vec<Answer> {
     let exhaustive = Exhaustive { engine: Some(engine), ..Exhaustive::default() };
     let check = |input: Input| {
         let model = Input { backend: Backend::Interpreted, ..input }.compile();
-        let checked = model.and_then(|model| model.check(&Options { exhaustive, threads: Some(1), ..Options::default() }));
-        checked.map(|report| report.results).map_err(|error| {
-            assert_eq!(error.kind, ErrorKind::Reached, "{engine}: {error}\n{text}");
-            error.to_string()
-        })
+        let checked =
+            model.and_then(|model| model.check(&Options { exhaustive, threads: Some(1), ..Options::default() }));
+        checked.map(|report| report.results)
     };
     let alone = |index| check(Input::text(text).property(format!("p{index}"))).map(|mut results| results.remove(0));
-    check(Input::text(text)).map_or_else(|_| (0..PROPERTIES).map(alone).collect(), |all| all.into_iter().map(Ok).collect())
+    check(Input::text(text))
+        .map_or_else(|_| (0..PROPERTIES).map(alone).collect(), |all| all.into_iter().map(Ok).collect())
 }
 
 fn verdict(answer: &Answer) -> Option<Verdict> {
     answer.as_ref().ok().and_then(|result| result.verdict)
+}
+
+fn is_refused(answer: &Answer) -> bool {
+    answer.as_ref().is_err_and(|error| error.kind != ErrorKind::Reached)
 }
 
 /// The events of a counterexample that is no lasso.
@@ -81,17 +83,27 @@ fn the_sat_engine_agrees_with_the_explicit_one() {
     for (seed, explicit, sat, text) in seeds(66).into_par_iter().map(run).collect::<Vec<_>>() {
         for (index, (explicit, sat)) in explicit.iter().zip(&sat).enumerate() {
             tally.count(verdict(sat));
-            let stalls = explicit.as_ref().is_err_and(|message| message.contains("endless events"));
-            let lengths = prefix_length(explicit).zip(prefix_length(sat)).filter(|_| text.contains(&format!("p{index} = LTL")));
+            let stalls = explicit.as_ref().is_err_and(|error| error.to_string().contains("endless events"));
+            let lengths =
+                prefix_length(explicit).zip(prefix_length(sat)).filter(|_| text.contains(&format!("p{index} = LTL")));
             let agree = match verdict(sat) {
-                Some(Verdict::Undecided) => true,
+                _ if is_refused(explicit) || is_refused(sat) => false,
+                Some(Verdict::Undecided) => {
+                    let is_open =
+                        sat.as_ref().is_ok_and(|it| it.note.as_ref().is_some_and(|note| note.contains("no proof")));
+                    *tally.counts.entry("not proved".to_owned()).or_default() += usize::from(is_open);
+                    true
+                }
                 // A counterexample stands even if time can stop elsewhere.
                 Some(Verdict::Violated) if stalls => true,
                 found => found == verdict(explicit) && lengths.is_none_or(|(a, b)| a == b),
             };
             if !agree {
-                let [explicit, sat] = [explicit, sat].map(|answer| answer.as_ref().map(|it| it.verdict));
-                tally.complaints.push(format!("seed {seed}, p{index}: {explicit:?} against {sat:?}, {lengths:?}\n{text}"));
+                let [explicit, sat] =
+                    [explicit, sat].map(|answer| answer.as_ref().map(|it| it.verdict).map_err(Error::to_string));
+                tally
+                    .complaints
+                    .push(format!("seed {seed}, p{index}: {explicit:?} against {sat:?}, {lengths:?}\n{text}"));
             }
         }
     }
@@ -103,7 +115,7 @@ fn nusmv_agrees_with_the_explicit_engine() {
     let Some(nusmv) = NuSmv::find("the random models in NuSMV") else { return };
     let texts: Vec<_> = seeds(24).map(|seed| Writer::scenario(seed, PROPERTIES)).collect();
     let export = |text: &String| Input::text(text).load().and_then(|project| project.export(Format::Smv)).unwrap();
-    let theirs = texts.par_chunks(12).flat_map(|texts| nusmv.verdicts( &Vec::from_iter(texts.iter().map(export))));
+    let theirs = texts.par_chunks(12).flat_map(|texts| nusmv.verdicts(&Vec::from_iter(texts.iter().map(export))));
     let mut tally = Tally::default();
     for ((seed, text), specs) in seeds(24).zip(&texts).zip(theirs.collect::<Vec<_>>()) {
         let fails = |name: &str| specs.get(name) == Some(&false);
@@ -117,7 +129,7 @@ fn nusmv_agrees_with_the_explicit_engine() {
                 false => Some(Verdict::Violated),
             };
             tally.count(theirs);
-            if theirs != verdict(ours) {
+            if theirs != verdict(ours) || is_refused(ours) {
                 tally.complaints.push(format!("seed {seed}, p{index}: {:?} against {specs:?}\n{text}", verdict(ours)));
             }
         }

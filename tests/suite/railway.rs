@@ -65,8 +65,11 @@ fn the_station_has_the_same_fault_and_the_same_cure() {
 #[test]
 fn the_station_is_of_full_size_and_the_lock_depends_on_all_of_its_inputs() {
     let text = smv(Input::file(STATION).property("released"));
-    let words = |text| str::split(text, |letter: char| !letter.is_alphanumeric() && letter != '_').filter(|it| !it.is_empty());
-    let declared = |test: fn(&str) -> bool| text.lines().filter_map(|line| line.trim().strip_suffix(" : boolean;")).filter(|name| test(name)).count();
+    let words =
+        |text| str::split(text, |letter: char| !letter.is_alphanumeric() && letter != '_').filter(|it| !it.is_empty());
+    let declared = |test: fn(&str) -> bool| {
+        text.lines().filter_map(|line| line.trim().strip_suffix(" : boolean;")).filter(|name| test(name)).count()
+    };
     assert_eq!(declared(|name| name.starts_with("input_")), 143);
     assert_eq!(declared(|name| name.starts_with("output_")), 244);
     assert_eq!(declared(|name| name.ends_with("_q")), 788);

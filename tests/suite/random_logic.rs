@@ -37,7 +37,9 @@ impl Writer {
             '$' => self.linear(depth),
             '~' => self.branching(depth),
             '\'' if self.random.random_bool(0.75) => String::new(),
-            '\'' => self.fill(&["[0, 0]", "[0, 1]", "[0, 2]", "[1, 1]", "[1, 3]", "[0.5, 2]", "[0, 1.5]", "[2, 2.5]"], 0),
+            '\'' => {
+                self.fill(&["[0, 0]", "[0, 1]", "[0, 2]", "[1, 1]", "[1, 3]", "[0.5, 2]", "[0, 1.5]", "[2, 2.5]"], 0)
+            }
             '"' => self.fill(&["1", "1", "1", "2", "0.5", "1.5", "3", "(1 + x % 2)", "uniform_int(1, 2)"], 0),
             other => other.to_string(),
         };
@@ -49,18 +51,30 @@ impl Writer {
         all.extend(["own", "own", "id"].iter().filter(|_| self.in_entity));
         if depth > 0 {
             all.extend(["(# + #)", "(# - #)", "(# * #)", "div(#, 2)", "(# % 3)", "abs(#)", "min(#, #)", "max(#, #)"]);
-            all.extend(["(if ? { # } else { # })", "count(f for f in flags if f)", "[2, -1, 0][# % 3]", "floor(x / 2)"]);
+            all.extend([
+                "(if ? { # } else { # })",
+                "count(f for f in flags if f)",
+                "[2, -1, 0][# % 3]",
+                "floor(x / 2)",
+            ]);
             all.extend(["div(#, 2 * x - 1)", "(x ^ 2)", "sum(i for i in 0..x)"]);
-            all.extend(["sum(u.own for u in Unit if u is Busy)", "unit[# % 2].own"].iter().filter(|_| self.has_entities));
-            all.extend(["uniform_int(-1, 1)", "uniform_int(x, 2)", "pick(#)", "binomial(2, 0.5)"].iter().filter(|_| self.acts));
+            all.extend(
+                ["sum(u.own for u in Unit if u is Busy)", "unit[# % 2].own"].iter().filter(|_| self.has_entities),
+            );
+            all.extend(
+                ["uniform_int(-1, 1)", "uniform_int(x, 2)", "pick(#)", "binomial(2, 0.5)"].iter().filter(|_| self.acts),
+            );
             all.extend(["div(2, #)", "[2, -1, 0][#]", "(# % x)"].iter().filter(|_| self.is_risky));
         }
         self.fill(&all, depth)
     }
 
     fn condition(&mut self, depth: u32) -> String {
-        let mut all = vec!["a", "!a", "b", "flags[0]", "flags[1]", "edge.q", "(light == Light.Green)", "(x > 0)", "(x == 1)"];
-        all.extend(["(unit[0] is Busy)", "(unit[1] is Idle)", "(unit[1] is Done)"].iter().filter(|_| self.has_entities));
+        let mut all =
+            vec!["a", "!a", "b", "flags[0]", "flags[1]", "edge.q", "(light == Light.Green)", "(x > 0)", "(x == 1)"];
+        all.extend(
+            ["(unit[0] is Busy)", "(unit[1] is Idle)", "(unit[1] is Done)"].iter().filter(|_| self.has_entities),
+        );
         all.extend(["bernoulli(0.5)"; 5].iter().filter(|_| self.acts));
         if depth > 0 {
             all.extend(["(? && ?)", "(? || ?)", "(? != ?)", "(# < #)", "(# == #)", "(# >= #)", "flags[# % 2]"]);
@@ -73,7 +87,10 @@ impl Writer {
 
     fn statement(&mut self, depth: u32) -> String {
         let mut all = vec!["a = ?", "b = ?", "flags[# % 2] = ?", "x = clamp(#, -1, 2)", "x = (x + 1) % 3", "edge(?)"];
-        all.extend(["light = if ? { Light.Green } else { Light.Amber }", "if tally < 2 { tally += 1 } else { tally = 0 }"]);
+        all.extend([
+            "light = if ? { Light.Green } else { Light.Amber }",
+            "if tally < 2 { tally += 1 } else { tally = 0 }",
+        ]);
         all.extend(["own = # % 3", "if ? { goto Busy }", "if ? { goto Idle }"].iter().filter(|_| self.in_entity));
         all.extend(["x += 1", "x = #"].iter().filter(|_| self.is_risky));
         if depth > 1 {
@@ -89,7 +106,18 @@ impl Writer {
     }
 
     fn linear(&mut self, depth: u32) -> String {
-        let all = ["(G' $)", "(G' $)", "(F' $)", "(X $)", "($ U' $)", "($ -> $)", "($ && $)", "($ || $)", "(!$)", "($ <-> $)"];
+        let all = [
+            "(G' $)",
+            "(G' $)",
+            "(F' $)",
+            "(X $)",
+            "($ U' $)",
+            "($ -> $)",
+            "($ && $)",
+            "($ || $)",
+            "(!$)",
+            "($ <-> $)",
+        ];
         if depth == 0 || self.random.random_bool(0.2) { self.atom() } else { self.fill(&all, depth) }
     }
 
@@ -129,7 +157,8 @@ impl Writer {
     /// A scenario with the properties `p0`, `p1` and so on.
     pub fn scenario(seed: u64, properties: usize) -> String {
         let random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let mut this = Writer { random, acts: false, in_entity: false, has_entities: seed % 3 == 2, is_risky: seed % 7 == 6 };
+        let mut this =
+            Writer { random, acts: false, in_entity: false, has_entities: seed % 3 == 2, is_risky: seed % 7 == 6 };
         let mut text = GLOBALS.to_owned();
         text += &this.fill(&["var b = true\n", "var b = false\n", "var b = bernoulli(0.5)\n"], 0);
         text += &this.fill(&["var x: -1..=2 = 0\n", "var x: -1..=2 = 1\n", "var x: -1..=2 = uniform_int(0, 2)\n"], 0);
@@ -139,7 +168,9 @@ impl Writer {
                 this.in_entity = true;
                 let (idle, busy) = (this.block("every 2 { @; @; @ }"), this.block("every 2 { @; @ }"));
                 this.in_entity = false;
-                format!("entity Plc(id: int) {{\nvar own = 0\nmode Idle {{ {idle} }}\nmode Busy {{ {busy} }}\n}}\ninstance plc = Plc(1)")
+                format!(
+                    "entity Plc(id: int) {{\nvar own = 0\nmode Idle {{ {idle} }}\nmode Busy {{ {busy} }}\n}}\ninstance plc = Plc(1)"
+                )
             }
             _ => this.entities(),
         };

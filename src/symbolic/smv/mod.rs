@@ -46,13 +46,15 @@ struct Writer {
 pub fn smv(model: &Model) -> Result<String> {
     let circuit = Circuit::new(model)?;
     let mut writer = Writer::default();
-    let names: Vec<_> = circuit.variables.iter().map(|variable| writer.names.fresh(&variable.name)).collect();
+    // NuSMV lets nothing be assigned to a variable with one value, and the gates do not read it.
+    let changing = circuit.variables.iter().filter(|variable| variable.now.known().is_none());
+    let variables: Vec<_> = changing.map(|variable| (variable, writer.names.fresh(&variable.name))).collect();
     let claims = model.properties.iter().enumerate().filter_map(|(index, property)| match &property.goal {
         Goal::Proof(claim) => Some((index, writer.spec_names.fresh(&property.name), claim)),
         _ => None,
     });
     let claims: Vec<_> = claims.collect();
-    writer.write_state(&circuit, &names);
+    writer.write_state(&circuit, &variables);
     writer.printer.forget_from(circuit.gates.len());
     claims.into_iter().for_each(|(index, name, claim)| writer.write_claim(&circuit, index, &name, claim));
     Ok(writer.finish())
@@ -75,7 +77,7 @@ impl Writer {
             Sort::Int if high - low < MAX_RANGE && low.abs().max(high.abs()) < 1 << 20 => {
                 (Shape::Listed((low..=high).map(|value| value.to_string()).collect()), format!("{low}..{high}"))
             }
-            Sort::Int => (Shape::Word, format!("{}signed word[{}]", if low < 0 { "" } else { "un" }, width(variable))),
+            Sort::Int => (Shape::Word, format!("{}signed word[{}]", if low < 0 { "" } else { "un" }, bits.len())),
         };
         self.variables.push(format!("{name} : {declared};"));
         for (place, &leaf) in bits.iter().enumerate().filter(|(_, bit)| bit.constant().is_none()) {
@@ -99,9 +101,9 @@ impl Writer {
         shape
     }
 
-    fn write_state(&mut self, circuit: &Circuit, names: &[String]) {
+    fn write_state(&mut self, circuit: &Circuit, variables: &[(&Variable, String)]) {
         let (mut gates, mut values) = (circuit.gates.clone(), Vec::new());
-        for (variable, name) in circuit.variables.iter().zip(names) {
+        for (variable, name) in variables {
             let shape = self.declare(&mut gates, name, variable);
             let parts = [&variable.first, &variable.next].map(|word| parts(&mut gates, variable, &shape, word));
             values.push((shape, parts));
@@ -116,7 +118,7 @@ impl Writer {
             .concat();
         self.printer.prepare(&gates, &BTreeMap::new(), &roots, &mut self.names, &mut self.definitions);
 
-        for ((variable, name), (shape, parts)) in circuit.variables.iter().zip(names).zip(&values) {
+        for ((variable, name), (shape, parts)) in variables.iter().zip(&values) {
             for (moment, parts) in ["init", "next"].into_iter().zip(parts) {
                 self.assignments.push(format!("{moment}({name}) := {};", self.value(variable, shape, parts)));
             }
@@ -210,16 +212,11 @@ impl Writer {
     }
 }
 
-fn width(variable: &Variable) -> usize {
-    let Word { low, high, .. } = variable.now;
-    Word::build(low.min(0), high.max(1), |_| Bit::FALSE).bits().len()
-}
-
 /// A variable's new value: whether it is each of those that are listed, or else its bits.
 fn parts(gates: &mut Gates, variable: &Variable, shape: &Shape, word: &Word) -> Vec<Bit> {
     let Word { low, high, .. } = variable.now;
     match shape {
         Shape::Listed(_) => (low..=high).map(|value| gates.is(word, value)).collect(),
-        _ => (0..width(variable)).map(|place| word.bit(place)).collect(),
+        _ => (0..variable.now.bits().len()).map(|place| word.bit(place)).collect(),
     }
 }
