@@ -26,6 +26,9 @@ pub fn export(Export { model, props, to, out }: Export) -> Result<u8, Failure> {
     let project = model.input(props).load()?;
     output::check(project.files(), [], &out)?;
     let text = project.export(to)?;
-    out.map_or_else(|| output::print(&text.trim_end(), false), |path| output::write_text(&path, &text))?;
+    out.map_or_else(
+        || output::print(&text.strip_suffix('\n').unwrap_or(&text), false),
+        |path| output::write_text(&path, &text),
+    )?;
     Ok(0)
 }

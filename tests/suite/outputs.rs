@@ -1,12 +1,12 @@
 //! Tables, CSV, plots, HTML and JUnit, from results that are made up here.
 
 use std::process::Command;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use oddsmith::*;
 use quick_xml::events::Event;
 
-use crate::support::assert_contains;
+use crate::support::{assert_contains, find_program};
 
 /// Text that would act in HTML, XML or a terminal.
 const MARKUP: &str = "<script>document.title='ran'</script>&\"\u{1b}\0]]>";
@@ -335,13 +335,7 @@ fn every_page_is_whole_and_keeps_text_as_text() {
 
 #[test]
 fn chromium_loads_the_page() {
-    let paths = env::var_os("PATH").unwrap_or_default();
-    let Some(chromium) = env::split_paths(&paths).map(|folder| folder.join("chromium")).find(|path| path.is_file())
-    else {
-        assert!(env::var_os("ODDSMITH_REQUIRE_CHROMIUM").is_none(), "chromium is not on PATH");
-        // Past the harness, which hides what a passing test prints.
-        return io::Write::write_all(&mut io::stderr(), b"skipped: chromium is not on PATH\n").unwrap();
-    };
+    let Some(chromium) = find_program("chromium", "loading the HTML report") else { return };
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("report.html");
     fs::write(&page, sweep(delivery()).html(&provenance()).unwrap()).unwrap();

@@ -1,7 +1,8 @@
 //! What the modules share.
 
-use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use oddsmith::{Options, Precision};
 
@@ -15,6 +16,18 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
+}
+
+/// A program on the `PATH`. Without it `what` is skipped, unless `ODDSMITH_REQUIRE_<NAME>` is set.
+pub fn find_program(name: &str, what: &str) -> Option<PathBuf> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let found = env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
+    if found.is_none() {
+        assert!(env::var_os(format!("ODDSMITH_REQUIRE_{}", name.to_uppercase())).is_none(), "{name} is not on PATH");
+        // Past the harness, which hides what a passing test prints.
+        writeln!(io::stderr(), "skipped: {what}, since {name} is not on PATH").unwrap();
+    }
+    found
 }
 
 /// A seeded run of this many traces on one thread. The time limit only turns a hang into a failure.
