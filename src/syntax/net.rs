@@ -62,6 +62,8 @@ impl Parser<'_> {
             }
         }
         match seen[..REQUIRED_SECTIONS].iter().position(|seen| !seen) {
+            None if net.variables[0].is_empty() => Err(Diagnostic::at(self.span(), "the net has no place")
+                .hint("declare them under `VARIABLES`, as in `places: p1, p2`")),
             None => Ok(net),
             Some(missing) => Err(Diagnostic::at(self.span(), format_args!("the net has no `{}`", SECTIONS[missing]))
                 .hint("a net has the sections `VARIABLES`, `INITIALLY` and `TRANSITIONS`")),

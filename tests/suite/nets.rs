@@ -236,6 +236,7 @@ fn mistakes_are_refused_at_their_line() {
         ("p2 -> lamp;", "go -> lamp;", 11, "expected a place"),
         ("p1 -> (!go | go)", "p1 -> go", 13, "both values of one input"),
         ("OUTPUTS", "OUTPUT", 10, "did you mean `OUTPUTS`?"),
+        ("places:", "inputs:", 16, "the net has no place"),
         ("VARIABLES", "", 2, "a net starts with `VARIABLES`"),
         ("lit:", "safe:", 16, "every net has a property `safe`"),
         ("AG (p2 -> lamp)", "AG (p2 -> lmap)", 16, "did you mean `lamp`?"),

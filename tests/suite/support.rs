@@ -25,7 +25,7 @@ pub fn find_program(name: &str, what: &str) -> Option<PathBuf> {
     if found.is_none() {
         assert!(env::var_os(format!("ODDSMITH_REQUIRE_{}", name.to_uppercase())).is_none(), "{name} is not on PATH");
         // Past the harness, which hides what a passing test prints.
-        writeln!(io::stderr(), "skipped: {what}, since {name} is not on PATH").unwrap();
+        io::stderr().write_all(format!("skipped: {what}, since {name} is not on PATH\n").as_bytes()).unwrap();
     }
     found
 }

@@ -18,7 +18,7 @@ type Operator = fn(Option<bool>, Option<bool>) -> Option<bool>;
 pub struct Guards<'a> {
     net: &'a Net,
     set: BddVariableSet,
-    /// By their first appearance in a guard, which keeps related ones together.
+    /// By their first appearance in a guard, which keeps related ones together. A lone conjunct fits anywhere.
     terms: Vec<Term>,
     variables: HashMap<Term, BddVariable>,
     work: usize,
@@ -43,8 +43,10 @@ fn is_input(term: &Term) -> bool {
 impl<'a> Guards<'a> {
     pub fn new(net: &'a Net) -> Self {
         let (mut terms, mut variables) = (Vec::new(), HashMap::new());
-        let in_guards = net.rules.iter().flat_map(|rule| rule.guard.terms());
-        for term in in_guards.chain((0..net.places.len()).map(Term::Place)) {
+        let mut conjuncts: Vec<_> =
+            net.rules.iter().flat_map(|rule| rule.guard.conjuncts()).map(Condition::terms).collect();
+        conjuncts.sort_by_key(|terms| terms.len() == 1);
+        for term in conjuncts.into_iter().flatten().chain((0..net.places.len()).map(Term::Place)) {
             variables.entry(term).or_insert_with(|| {
                 terms.push(term);
                 BddVariable::from_index(terms.len() - 1)
@@ -121,7 +123,7 @@ impl<'a> Guards<'a> {
     /// When all of these hold for some inputs. They come from the rule at `span`.
     pub fn possible<'c>(&mut self, conjuncts: impl Iterator<Item = &'c Condition>, span: Span) -> Result<Possible> {
         let (open, fixed): (Vec<_>, Vec<_>) = conjuncts.cloned().partition(|part| part.terms().iter().any(is_input));
-        let mut answer = || {
+        let answer = || {
             self.spend(fixed.len())?;
             let diagram = self.diagram(&Condition::all(open))?;
             let markings = self.for_some(true, &diagram)?;
