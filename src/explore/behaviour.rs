@@ -17,6 +17,8 @@ pub struct Behaviour {
     pub deadlock: bool,
     /// For a formula with time bounds: the time up to which the last state lasts.
     pub until: Option<f64>,
+    /// For CTL: whether the verdict rests on all that can follow the last state, which one behaviour cannot show.
+    pub branches: bool,
     /// The names of the values that the formula reads.
     pub focus: Vec<String>,
 }

@@ -171,7 +171,7 @@ impl Graph {
 
     /// The path through these states, which may begin to follow an entity in place of a step.
     pub fn plain_path(&self, states: &[State], returns_to: Option<usize>) -> Path {
-        let mut path = Path { steps: vec![(states[0], 0)], returns_to: None };
+        let mut path = Path { steps: vec![(states[0], 0)], returns_to: None, branches: false };
         for (index, pair) in states.windows(2).enumerate() {
             path.returns_to = path.returns_to.or((returns_to == Some(index)).then_some(path.steps.len() - 1));
             if let Some(edge) = self.successors.get(pair[0]).iter().position(|&next| next == pair[1]) {
@@ -188,6 +188,8 @@ pub struct Path {
     pub steps: Vec<(State, usize)>,
     /// For a lasso: the earlier place of the last state.
     pub returns_to: Option<usize>,
+    /// As [`Behaviour::branches`](super::Behaviour::branches).
+    pub branches: bool,
 }
 
 impl Path {

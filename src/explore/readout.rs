@@ -5,12 +5,15 @@ use std::ops::Range;
 
 use super::{Behaviour, Change, Step, Subject, Value};
 use crate::diag::Number;
-use crate::ir::{Atom, Counter, EntityId, Expr, Kind, Type, VarId, WORLD};
-use crate::semantics::plan::{channel, record};
+use crate::ir::{Atom, Counter, EntityId, Expr, Kind, Signal, Type, VarId, WORLD};
+use crate::semantics::plan::{channel, record, word};
 use crate::semantics::{LogKind, World};
 
 /// Of a longer behaviour, this many steps are kept at each end.
 const KEPT_STEPS: usize = 50_000;
+
+const COUNTERS: [(Counter, &str); 4] =
+    [(Counter::Waiting, "waiting"), (Counter::Sent, "sent"), (Counter::Lost, "lost"), (Counter::Expired, "expired")];
 
 /// Something that a formula reads: a mode, or some words of a variable.
 struct Focus {
@@ -22,13 +25,11 @@ struct Focus {
 
 /// The place of the variable or item that `expr` reads.
 fn focus_of(expr: &Expr) -> Option<Focus> {
-    let instance = |of: &Expr| match &of.kind {
-        Kind::Instance(family, offset) if let Kind::Int(offset) = offset.kind => Some((*family, offset as usize)),
-        _ => None,
-    };
     Some(match &expr.kind {
-        Kind::Is(of, ty, _) => Focus { ty: *ty, instance: instance(of), words: None },
-        Kind::Field(of, ty, var) => Focus { ty: *ty, instance: instance(of), words: Some((*var, 0..expr.ty.words())) },
+        Kind::Is(of, ty, _) => Focus { ty: *ty, instance: of.known_instance(), words: None },
+        Kind::Field(of, ty, var) => {
+            Focus { ty: *ty, instance: of.known_instance(), words: Some((*var, 0..expr.ty.words())) }
+        }
         Kind::Index(array, index) if let Kind::Int(index) = index.kind => {
             let mut focus = focus_of(array)?;
             let (_, words) = focus.words.as_mut()?;
@@ -49,14 +50,19 @@ fn add_focus(expr: &Expr, found: &mut Vec<Focus>) {
 
 pub struct Readout<'a> {
     subject: &'a Subject<'a>,
+    property: Option<usize>,
     atoms: &'a [Atom],
     focus: Vec<Focus>,
     /// The name and the record of each entity as it was last written down, by its type and its order of birth.
     seen: BTreeMap<(EntityId, u64), (String, Vec<u64>)>,
-    counts: BTreeMap<String, u64>,
-    /// How many steps there will be, and how many there have been.
+    /// The last of each of [`Self::readings`].
+    values: BTreeMap<usize, Value>,
+    /// How many states there will be.
     length: usize,
-    pub taken: usize,
+    /// For each state so far, the number of the step that shows it.
+    pub numbers: Vec<usize>,
+    /// That of the last state.
+    pub time: f64,
     pub behaviour: Behaviour,
 }
 
@@ -64,31 +70,37 @@ impl<'a> Readout<'a> {
     pub fn new(subject: &'a Subject, property: Option<usize>, length: usize) -> Self {
         let (atoms, mut focus) = (property.map_or(&[][..], |index| &subject.model.properties[index].atoms), Vec::new());
         atoms.iter().for_each(|atom| add_focus(&atom.condition, &mut focus));
-        let (seen, counts, behaviour) = Default::default();
-        Self { subject, atoms, focus, seen, counts, length, taken: 0, behaviour }
+        let (seen, values, numbers, behaviour) = Default::default();
+        Self { subject, property, atoms, focus, seen, values, length, numbers, time: 0.0, behaviour }
     }
 
-    /// Writes down the step that has just been taken, which was an `event` or not.
+    /// Writes down the step that has just been taken, unless it was no `event` and has nothing to show.
     pub fn note(&mut self, world: &mut World, event: bool) {
-        let (journal, step) = (world.take_journal(), self.taken);
-        self.taken += 1;
-        if step >= KEPT_STEPS && step + KEPT_STEPS < self.length {
-            return;
+        let (journal, step) = (world.take_journal(), self.numbers.last().map_or(0, |last| last + 1));
+        self.time = world.time();
+        if step >= KEPT_STEPS && self.numbers.len() + KEPT_STEPS < self.length {
+            return self.numbers.push(step);
         }
+        let mut changes = Vec::new();
+        for (index, (change, is_read)) in self.readings(world).into_iter().enumerate() {
+            self.behaviour.focus.extend((is_read && step == 0).then(|| change.name.clone()));
+            changes.extend(
+                (self.values.insert(index, change.value.clone()).as_ref() != Some(&change.value)).then_some(change),
+            );
+        }
+        changes.extend(self.changes(world));
         let fates = [LogKind::Sent, LogKind::Lost, LogKind::Dropped, LogKind::Expired];
-        let messages = journal.iter().filter(|entry| fates.contains(&entry.kind));
+        let fates = journal.iter().filter(|entry| fates.contains(&entry.kind));
+        let messages: Vec<_> =
+            fates.map(|entry| format!("{} {}", entry.kind.name(), entry.detail.replace('`', ""))).collect();
+        if step > 0 && !event && changes.is_empty() && messages.is_empty() {
+            return self.numbers.push(step - 1);
+        }
+        let entity = if event { self.name(world, world.last_actor()) } else { String::new() };
         let trigger = journal.iter().find_map(|entry| entry.quote).map(|span| self.subject.sources.quote(span));
-        let step = Step {
-            time: Number(world.time()).rounded(),
-            entity: if event { self.name(world, world.last_actor()) } else { String::new() },
-            trigger: trigger.unwrap_or_default(),
-            messages: messages
-                .map(|entry| format!("{} {}", entry.kind.name(), entry.detail.replace('`', "")))
-                .collect(),
-            changes: self.changes(world),
-            step,
-        };
-        self.behaviour.steps.push(step);
+        let (time, trigger) = (Number(self.time).rounded(), trigger.unwrap_or_default());
+        self.behaviour.steps.push(Step { step, time, entity, trigger, messages, changes });
+        self.numbers.push(step);
     }
 
     fn name(&self, world: &World, entity: usize) -> String {
@@ -122,23 +134,44 @@ impl<'a> Readout<'a> {
             }
         }
         changes.extend(earlier.into_values().map(|(name, _)| Change { name, value: Value::Name("(dead)".to_owned()) }));
-        for (id, (declared, plan)) in self.subject.model.channels.iter().zip(&world.plan.channels).enumerate() {
-            for (counter, word, offset) in [
-                (Counter::Waiting, "waiting", channel::WAITING),
-                (Counter::Sent, "sent", channel::SENT),
-                (Counter::Lost, "lost", channel::LOST),
-                (Counter::Expired, "expired", channel::EXPIRED),
-            ] {
-                let reads = |part: &Expr| matches!(part.kind, Kind::Counter(of, kind) if (of, kind) == (id, counter));
-                let (name, count) = (format!("{word}({})", declared.name), world.words()[plan.counters + offset]);
-                let is_read = self.atoms.iter().any(|atom| atom.condition.contains(reads));
-                if (is_read || counter == Counter::Waiting) && self.counts.insert(name.clone(), count) != Some(count) {
-                    self.behaviour.focus.extend((is_read && self.taken == 1).then(|| name.clone()));
-                    changes.push(Change { name, value: Value::Int(count as i64) });
-                }
+        changes
+    }
+
+    /// The values that belong to no entity, each with whether the formula reads it.
+    fn readings(&self, world: &mut World) -> Vec<(Change, bool)> {
+        let (model, mut found) = (self.subject.model, Vec::new());
+        let reads = |test: &dyn Fn(&Kind) -> bool| {
+            self.atoms.iter().any(|atom| atom.condition.contains(|part| test(&part.kind)))
+        };
+        world.note_rest();
+        let signals = self.property.map(|index| model.claim(index).signals.iter().zip(&world.plan.signals[index]));
+        for (Signal { owner: (family, offset), name, value }, &read) in signals.into_iter().flatten() {
+            let name = if *family == 0 {
+                name.clone()
+            } else {
+                format!("{}.{name}", model.families[*family].member_name(*offset))
+            };
+            let value = match world.run(read, 0) {
+                0 => self.value(world, &value.ty, world.words()[word::EXTRA]),
+                _ => Value::Name("(no value)".to_owned()),
+            };
+            found.push((Change { name, value }, true));
+        }
+        if reads(&|kind| matches!(kind, Kind::Settled)) {
+            found.push((Change { name: "settled".to_owned(), value: Value::Bool(!world.has_candidate()) }, true));
+        }
+        for (id, (declared, plan)) in model.channels.iter().zip(&world.plan.channels).enumerate() {
+            for (counter, word) in COUNTERS {
+                let is_read = reads(&|kind| matches!(*kind, Kind::Counter(of, read) if (of, read) == (id, counter)));
+                let (name, count) =
+                    (format!("{word}({})", declared.name), world.words()[plan.counters + channel::offset(counter)]);
+                found.extend(
+                    (is_read || counter == Counter::Waiting)
+                        .then_some((Change { name, value: Value::Int(count as i64) }, is_read)),
+                );
             }
         }
-        changes
+        found
     }
 
     /// Adds what differs between an entity and its `old` record, which is empty for a newborn.

@@ -97,10 +97,10 @@ impl<'a> Replay<'a> {
 
     /// The behaviour so far, whose last state is left by `exit`.
     pub fn finish(mut self, exit: Exit, returns_to: Option<usize>, is_timed: bool) -> Behaviour {
-        let behaviour = &mut self.readout.behaviour;
-        let time = behaviour.steps.last().map_or(0.0, |step| step.time) + exit.delay as f64 * self.codec.scale.tick;
+        let Readout { behaviour, numbers, time, .. } = &mut self.readout;
+        let time = *time + exit.delay as f64 * self.codec.scale.tick;
         behaviour.deadlock = exit.halts;
-        behaviour.loop_start = returns_to.map(|step| step.min(self.readout.taken - 1));
+        behaviour.loop_start = returns_to.map(|state| numbers[state.min(numbers.len() - 1)]);
         behaviour.until = (is_timed && returns_to.is_none() && exit.delay > 0).then(|| Number(time).rounded());
         self.readout.behaviour
     }

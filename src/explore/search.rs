@@ -44,6 +44,7 @@ struct Block {
     trouble: Option<Trouble>,
 }
 
+#[inline(always)]
 fn note_target(targets: &mut Vec<(usize, u64)>, keys: &[u64]) {
     targets.push((keys.len(), hash(&keys[targets.last().map_or(0, |last| last.0)..])));
 }

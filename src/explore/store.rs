@@ -1,8 +1,5 @@
 //! Numbers runs of words in the order of their first appearance.
 
-use std::hash::{BuildHasher, Hasher};
-
-use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 #[derive(Default)]
@@ -16,11 +13,14 @@ pub struct Store {
     table: HashTable<u32>,
 }
 
+/// Folds each word in by a wide multiplication. A general hasher takes longer than looking a short run up.
 #[inline(always)]
 pub fn hash(run: &[u64]) -> u64 {
-    let mut hasher = FixedState::default().build_hasher();
-    run.iter().for_each(|&word| hasher.write_u64(word));
-    hasher.finish()
+    let fold = |hash: u64, word: &u64| {
+        let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    };
+    fold(run.iter().fold(0x243f_6a88_85a3_08d3, fold), &0)
 }
 
 /// Makes room for `more` items. Doubling would waste too much of the memory limit.

@@ -125,8 +125,8 @@ impl<'a> Inquiry<'a> {
         let mut conclusion = Conclusion::bare(Ok(holds), graph.size);
         if let Some(path) = path {
             let exit = graph.is_expanded(path.last()).then(|| graph.label(path.last()).exit()).unwrap_or_default();
-            conclusion.behaviour =
-                Some(self.replay(&path, Some(property))?.finish(exit, path.returns_to, question.reach > 0));
+            let behaviour = self.replay(&path, Some(property))?.finish(exit, path.returns_to, question.reach > 0);
+            conclusion.behaviour = Some(Behaviour { branches: path.branches, ..behaviour });
         }
         for (span, never) in claim.premises.iter().filter(|_| holds) {
             let finding = self.question(property, never).judge(graph, claim.logic, true);

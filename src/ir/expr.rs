@@ -363,6 +363,14 @@ impl Expr {
         }
     }
 
+    /// The family and the offset of the instance that this is known to be.
+    pub fn known_instance(&self) -> Option<(usize, usize)> {
+        match &self.kind {
+            Kind::Instance(family, offset) if let Kind::Int(offset) = offset.kind => Some((*family, offset as usize)),
+            _ => None,
+        }
+    }
+
     pub fn is_draw(&self) -> bool {
         matches!(self.kind, Kind::Draw(..) | Kind::Choose { .. })
     }

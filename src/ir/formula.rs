@@ -44,6 +44,17 @@ pub struct Claim {
     pub formula: Formula,
     /// For each implication: where its premise stands, and a formula of the same logic that says it never holds.
     pub premises: Vec<(Span, Formula)>,
+    /// Those that the formula names, for a counterexample to show.
+    pub signals: Vec<Signal>,
+}
+
+/// A signal of the world or of an instance, which is no array.
+#[derive(Clone, Debug)]
+pub struct Signal {
+    /// A family, and an offset from its first member.
+    pub owner: (usize, usize),
+    pub name: String,
+    pub value: Expr,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -7,15 +7,22 @@ use super::table::{Align, Table};
 use super::text::{Count, short};
 use crate::run::{Behaviour, Change, PropertyResult, Step};
 
-/// The most values that get a column of their own, and the most that a cell lists.
+/// The most values that get a column of their own.
 const MOST_COLUMNS: usize = 6;
-const MOST_LISTED: usize = 8;
+const CELL_WIDTH: usize = 100;
+const EVENT_WIDTH: usize = 56;
 /// Of a longer table, the text has this many rows at each end.
 const END_ROWS: usize = 50;
 
+/// The first items, as far as they fit in a cell, and how many are left.
 fn listed(items: Vec<String>) -> Option<String> {
-    let more = items.len().checked_sub(MOST_LISTED + 1).map(|more| format!("and {} more", Count(more as u64 + 1)));
-    Some(items.into_iter().take(MOST_LISTED).chain(more).collect::<Vec<_>>().join(", "))
+    let widths = items.iter().scan(0, |width, item| {
+        *width += item.len() + 2;
+        Some(*width)
+    });
+    let count = widths.take_while(|&width| width <= CELL_WIDTH).count().max(1);
+    let more = (items.len() > count).then(|| format!("and {} more", Count((items.len() - count) as u64)));
+    Some(items.into_iter().take(count).chain(more).collect::<Vec<_>>().join(", "))
 }
 
 impl PropertyResult {
@@ -45,7 +52,11 @@ impl Behaviour {
         let mut table = Table::default();
         table.column("step", Align::Right, each(|step| Some(step.step.to_string())));
         table.column("time", Align::Right, each(|step| Some(short(step.time))));
-        table.column("event", Align::Left, each(|step| Some(step.event())));
+        table.column(
+            "event",
+            Align::Left,
+            each(|step| Some(console::truncate_str(&step.event(), EVENT_WIDTH, "...").into_owned())),
+        );
         for &name in &columns {
             let value = |step: &&Step| {
                 step.changes.iter().find(|change| change.name == name).map(|change| change.value.to_string())
@@ -81,7 +92,8 @@ impl Behaviour {
         let gap = gap.map(|pair| {
             format!("The steps between {} and {} are left out; --json has more.", pair[0].step, pair[1].step)
         });
-        gap.into_iter().chain(self.ending()).collect()
+        let branches = self.branches.then(|| "The rest is a matter of all behaviours from this state on.".to_owned());
+        gap.into_iter().chain(self.ending()).chain(branches).collect()
     }
 
     /// What comes after the last step, if that matters.

@@ -69,6 +69,8 @@ pub struct ChannelAnatomy {
     pub shared: bool,
     /// Whether all of them arrive at once, for anyone to take.
     pub is_plain: bool,
+    /// Its capacity, if that is a plain number.
+    pub capacity: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]

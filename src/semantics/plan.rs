@@ -88,12 +88,23 @@ pub mod list {
 
 /// A channel's counters, and its list of messages that anyone may take.
 pub mod channel {
+    use crate::ir::Counter;
+
     pub const SHARED: usize = 0;
     pub const SENT: usize = 2;
     pub const LOST: usize = 3;
     pub const EXPIRED: usize = 4;
     pub const WAITING: usize = 5;
     pub const WORDS: usize = 6;
+
+    pub fn offset(counter: Counter) -> usize {
+        match counter {
+            Counter::Sent => SENT,
+            Counter::Lost => LOST,
+            Counter::Expired => EXPIRED,
+            Counter::Waiting => WAITING,
+        }
+    }
 }
 
 /// What an atom's code leaves behind.
@@ -232,6 +243,8 @@ pub struct Plan {
     pub channels: Vec<ChannelPlan>,
     /// By property, then by atom.
     pub atoms: Vec<Vec<AtomPlan>>,
+    /// By property: the functions that leave the value of each of its signals in [`word::EXTRA`], if there is a log.
+    pub signals: Vec<Vec<FunctionId>>,
     /// Where quantified atoms find their entities.
     pub bindings: usize,
     /// Whether the states between events can be told apart, so that none may be skipped.
@@ -241,6 +254,8 @@ pub struct Plan {
     /// A function's status, less one, is an index into these.
     pub sites: Vec<Site>,
     pub notes: Vec<super::journal::Note>,
+    /// The names of each enum's values, for the log.
+    pub enums: Vec<Vec<String>>,
     pub series: Vec<std::sync::Arc<crate::ir::Series>>,
     /// The trigger behind each function that the schedule calls.
     pub triggers: Vec<Option<crate::diag::Span>>,

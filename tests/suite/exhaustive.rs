@@ -112,12 +112,27 @@ fn a_counterexample_follows_the_entity_that_starves() {
 }
 
 #[test]
+fn a_counterexample_shows_signals_and_messages_and_no_empty_steps() {
+    let model = "enum Gear { Low, High }; channel shift(gear: Gear) { delivery: 0.5 }; var n: 0..=3 = 0\n\
+        signal half = n / 2; every 1 { n = min(3, n + 1); if n == 1 { send shift(Gear.High) } }\n\
+        property quiet = LTL [ G F settled ]; property low = CTL [ AG EF half < 1 ]";
+    let report = Input::text(model).compile().unwrap().check(&explicit()).unwrap();
+    let found = report.results[1].proof.clone().unwrap().counterexample.unwrap();
+    assert_eq!((found.steps.len(), found.branches, &found.focus[..]), (3, true, &["half", "n"].map(String::from)[..]));
+    assert_eq!(history(&found, "half"), ["0", "0.5", "1"]);
+    assert_eq!(found.steps[1].messages[0], "sent shift(High)");
+}
+
+#[test]
 fn a_reachability_formula_gives_its_witness() {
     let witness = |formula| result(LOCK, formula).proof.unwrap().witness;
     assert_eq!(history(&witness("CTL [ EF b is Inside ]").unwrap(), "b"), ["Idle", "Testing", "Setting", "Inside"]);
     assert_eq!(witness("CTL [ EF[3, 4] (a is Inside) ]").unwrap().steps.last().unwrap().time, 2.0);
     assert_eq!(witness("LTL [ F !settled ]").unwrap().steps.len(), 2);
-    assert_eq!(witness("CTL [ AG !deadlock ]"), None);
+    assert_eq!(
+        [witness("CTL [ AG !deadlock ]"), witness("CTL [ (EF a is Inside) && (EF b is Inside) ]")],
+        [None, None]
+    );
 }
 
 #[test]

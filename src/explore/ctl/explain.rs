@@ -9,11 +9,24 @@ use crate::explore::graph::{Path, State, shortest_way};
 use crate::ir::Formula;
 
 /// Whether some behaviour can show that the formula has this value.
-pub fn has_evidence(formula: &Formula, value: bool) -> bool {
+fn has_evidence(formula: &Formula, value: bool) -> bool {
     match formula {
         Formula::Paths { all, .. } => *all != value,
         Formula::Not(inner) => has_evidence(inner, !value),
         _ => formula.children().into_iter().any(|part| has_evidence(part, value)),
+    }
+}
+
+/// Whether one behaviour shows all that any can of a formula's value, unlike with `(EF a) && (EF b)`.
+pub fn has_witness(formula: &Formula, value: bool) -> bool {
+    match formula {
+        Formula::Not(inner) => has_witness(inner, !value),
+        Formula::Or(parts) if !value => {
+            let mut shown = parts.iter().filter(|part| has_evidence(part, value));
+            shown.next().is_some_and(|only| has_witness(only, value)) && shown.next().is_none()
+        }
+        Formula::Exists(..) if !value => false,
+        _ => has_evidence(formula, value),
     }
 }
 
@@ -34,6 +47,7 @@ struct Explanation {
     returns_to: Option<usize>,
     /// The position within the last state.
     position: i64,
+    branches: bool,
 }
 
 impl Explanation {
@@ -44,16 +58,18 @@ impl Explanation {
 
 impl Ctl<'_> {
     pub fn explain(&mut self, formula: &Formula, value: bool, hopeful: bool, start: State) -> Result<Path, Limit> {
-        let mut shown = Explanation { states: vec![start], returns_to: None, position: 0 };
+        let mut shown = Explanation { states: vec![start], returns_to: None, position: 0, branches: false };
         self.extend(formula, value, hopeful, &mut shown)?;
-        Ok(self.graph.plain_path(&shown.states, shown.returns_to))
+        Ok(Path { branches: shown.branches, ..self.graph.plain_path(&shown.states, shown.returns_to) })
     }
 
     /// Goes on from a position at which the formula has this value.
     fn extend(&mut self, formula: &Formula, value: bool, hopeful: bool, shown: &mut Explanation) -> Result<(), Limit> {
         let (graph, state) = (self.graph, shown.state());
         match formula {
-            _ if !has_evidence(formula, value) => {}
+            _ if !has_evidence(formula, value) => {
+                shown.branches = formula.parts().iter().any(|part| matches!(part, Formula::Paths { .. }))
+            }
             Formula::Not(inner) => self.extend(inner, !value, !hopeful, shown)?,
             Formula::Or(parts) => {
                 for part in parts.iter().rev().filter(|part| has_evidence(part, value)) {

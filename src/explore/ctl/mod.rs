@@ -66,9 +66,7 @@ impl<'a> Ctl<'a> {
         Ok(match doubted {
             Some(_) if !self.graph.is_complete() => Finding::Open,
             Some(state) => Finding::Faulted(self.explain(formula, false, false, state)?),
-            None if explain::has_evidence(formula, true) => {
-                Finding::Holds(Some(self.explain(formula, true, false, 0)?))
-            }
+            None if explain::has_witness(formula, true) => Finding::Holds(Some(self.explain(formula, true, false, 0)?)),
             None => Finding::Holds(None),
         })
     }

@@ -109,7 +109,7 @@ impl Product<'_> {
             });
             steps.push((to, edge.expect("the node was reached by an edge")));
         }
-        Ok(Path { steps, returns_to }.tightened())
+        Ok(Path { steps, returns_to, branches: false }.tightened())
     }
 
     /// Whether no label lets the automaton leave its start, as with an invariant that holds.

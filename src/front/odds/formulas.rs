@@ -58,12 +58,13 @@ fn find_premises<'a>(way: &mut Vec<&'a ast::Expr>, found: &mut Vec<Vec<&'a ast::
 
 impl<'a> Elaborator<'a> {
     pub fn claim(&mut self, logic: Logic, body: &'a ast::Expr, atoms: &mut Atoms) -> Result<Claim> {
-        atoms.logic = Some(logic);
+        (atoms.logic, self.signals_named) = (Some(logic), Some(Vec::new()));
         let (formula, mut ways) = (self.formula(body, atoms)?, Vec::new());
+        let signals = self.signals_named.take().unwrap_or_default();
         find_premises(&mut vec![body], &mut ways);
         // The formula itself is sound, so this can only fail for a premise under a quantifier over an array.
         let never = |way: &Vec<&'a ast::Expr>| Some((way[way.len() - 1].span, self.occurs(way, atoms).ok()?.negated()));
-        Ok(Claim { logic, formula, premises: ways.iter().filter_map(never).collect() })
+        Ok(Claim { logic, formula, premises: ways.iter().filter_map(never).collect(), signals })
     }
 
     /// The formula that the last of `way` holds somewhere within the reach of the first.

@@ -128,6 +128,9 @@ struct Elaborator<'a> {
     /// The definitions that are being written out, to find cycles.
     open: Vec<&'a ast::Name>,
 
+    /// Within a claim: the signals that it names.
+    signals_named: Option<Vec<crate::ir::Signal>>,
+
     scope: Scope<'a>,
     locals: usize,
     nodes: usize,

@@ -2,7 +2,7 @@
 
 use super::{Elaborator, Found, Global, Member, Scope, Var, after, pure};
 use crate::diag::{Diagnostic, Result, Span, nearest};
-use crate::ir::{ChannelId, Comparison, EntityId, Expr, Kind, ModeId, Type, VarId, WORLD};
+use crate::ir::{ChannelId, Comparison, EntityId, Expr, Kind, ModeId, Signal, Type, VarId, WORLD};
 use crate::syntax::ast::{self, Name};
 
 const BUILT_IN: [&str; 9] = ["true", "false", "none", "time", "PI", "INFINITY", "settled", "deadlock", "self"];
@@ -221,9 +221,22 @@ impl<'a> Elaborator<'a> {
             Member::Var(var) => Ok(Expr::new(Kind::Field(Box::new(of), id, var), self.var_type(id, var)?, span).into()),
             Member::Block(first, var) => self.held_place(id, of, first, var).map(Found::Block),
             Member::Signal(binding) => {
-                let mut setup = Vec::new();
+                let (owner, mut setup) = (of.known_instance(), Vec::new());
                 let this = self.share(of, &mut setup);
-                setup.push(self.signal(id, this, binding)?);
+                let (value, name) = (self.signal(id, this, binding)?, &binding.name.text);
+                if let Some(owner) = owner.filter(|_| self.open.is_empty() && !matches!(value.ty, Type::Array(..)))
+                    && self
+                        .signals_named
+                        .as_ref()
+                        .is_some_and(|named| named.iter().all(|known| (known.owner, &known.name) != (owner, name)))
+                {
+                    self.signals_named.get_or_insert_default().push(Signal {
+                        owner,
+                        name: name.clone(),
+                        value: value.clone(),
+                    });
+                }
+                setup.push(value);
                 // The block keeps the signal's own place for faults, and this one for type errors.
                 Ok(Expr::block(setup, span).into())
             }

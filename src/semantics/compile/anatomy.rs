@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::expressions::counter_offset;
 use super::{Context, Output, Routine};
 use crate::ir::{Address, Binary, Cause, ChannelId, Counter, EntityId, Expr, Kind, LocalId, Model, Type, VarId};
 use crate::semantics::anatomy::{Anatomy, ChannelAnatomy, Domain, EntityAnatomy, Listener, ModeAnatomy, Part, Timer};
-use crate::semantics::plan::{message, word};
+use crate::semantics::plan::{channel, message, word};
 
 /// What the model and its properties do with the state.
 #[derive(Default)]
@@ -163,9 +162,13 @@ impl Context<'_> {
             counters: counters
                 .filter(|&counter| usage.counters.contains(&(id, counter)))
                 .map(|counter| {
-                    part(model, self.layout.plan.channels[id].counters + counter_offset(counter), &Type::Int)
+                    part(model, self.layout.plan.channels[id].counters + channel::offset(counter), &Type::Int)
                 })
                 .collect(),
+            capacity: channel
+                .capacity
+                .as_ref()
+                .and_then(|limit| if let Kind::Int(limit @ 0..) = limit.kind { Some(limit as usize) } else { None }),
             queues: channel.bandwidth.is_some(),
             shared: usage.shared.contains(&id),
             is_plain: !is_addressed && channel.latency.is_none() && channel.bandwidth.is_none(),

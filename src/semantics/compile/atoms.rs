@@ -148,6 +148,12 @@ impl Emitter<'_> {
         self.place(skip);
     }
 
+    pub fn read_signal(&mut self, property: usize, index: usize) {
+        self.client = Client::Observer;
+        let value = self.scalar(&self.cx.model.claim(property).signals[index].value);
+        self.store(word::EXTRA, 0, value);
+    }
+
     pub fn read_atom(&mut self, property: usize, index: usize) {
         let (atom, plan) = (&self.cx.model.properties[property].atoms[index], &self.cx.layout.plan);
         for (depth, &(local, ty)) in atom.bound.iter().enumerate() {

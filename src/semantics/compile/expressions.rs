@@ -8,7 +8,7 @@ use super::flowing::{Shape, Value};
 use super::layout::line;
 use crate::diag::{Diagnostic, Span};
 use crate::exec::{Class, Operand};
-use crate::ir::{Binary, Counter, EntityId, Expr, Kind, Law, LocalId, Type, VarId};
+use crate::ir::{Binary, EntityId, Expr, Kind, Law, LocalId, Type, VarId};
 use crate::semantics::curves;
 use crate::semantics::operation::{BAD_INT, Op};
 use crate::semantics::plan::{LAG, channel, record, word};
@@ -46,7 +46,7 @@ impl Emitter<'_> {
             Kind::Deadlock => self.int_at(word::DEADLOCK, 0),
             Kind::Counter(id, counter) => {
                 let counters = self.cx.layout.plan.channels[*id].counters;
-                self.int_at(counters, counter_offset(*counter))
+                self.int_at(counters, channel::offset(*counter))
             }
             Kind::Field(of, entity, var) => {
                 let owner = self.referent(of, *entity, span);
@@ -332,13 +332,4 @@ impl Emitter<'_> {
 /// Stands for the value of code that is never reached.
 pub fn nothing(ty: &Type) -> Value {
     Value::flat(Operand::constant(class_of(ty), 0))
-}
-
-pub fn counter_offset(counter: Counter) -> usize {
-    match counter {
-        Counter::Sent => channel::SENT,
-        Counter::Lost => channel::LOST,
-        Counter::Expired => channel::EXPIRED,
-        Counter::Waiting => channel::WAITING,
-    }
 }

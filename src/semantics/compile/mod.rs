@@ -85,6 +85,7 @@ enum Routine {
     Rebuild(usize),
     Touched(ChannelId),
     ReadAtom(usize, usize),
+    ReadSignal(usize, usize),
 }
 
 /// All that is known before code is written.
@@ -196,6 +197,7 @@ impl<'a> Context<'a> {
             Routine::Rebuild(cache) => emitter.rebuild(cache),
             Routine::Touched(channel) => emitter.touched(channel),
             Routine::ReadAtom(property, atom) => emitter.read_atom(property, atom),
+            Routine::ReadSignal(property, signal) => emitter.read_signal(property, signal),
         }
         emitter.finish()
     }
@@ -229,6 +231,8 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
         {
             plan.atoms[index][atom].read = Some(output.id(Routine::ReadAtom(index, atom)));
         }
+        let signals = property.claim().filter(|_| build.journal).map_or(0, |claim| claim.signals.len());
+        plan.signals.push((0..signals).map(|signal| output.id(Routine::ReadSignal(index, signal))).collect());
     }
     let mut program = Program::new();
     while let Some(&routine) = output.routines.get(program.len()) {
@@ -242,6 +246,7 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
         });
     }
     plan.series.clone_from(&model.series);
+    plan.enums.clone_from(&model.enums);
     finish(plan, output, program, build)
 }
 

@@ -4,6 +4,8 @@
 //! lowest six bits name its leaf, so that a match is one integer comparison. Times that differ only in those bits tie
 //! anyway.
 
+use super::snapshot::{copy, copy_each};
+
 const WIDTH: usize = 64;
 const LEAF: u64 = WIDTH as u64 - 1;
 const NEVER: u64 = f64::INFINITY.to_bits();
@@ -53,22 +55,6 @@ pub struct Agenda {
     earliest: (f64, usize),
 }
 
-impl Clone for Agenda {
-    fn clone(&self) -> Self {
-        Self { lower: self.lower.clone(), dues: self.dues.clone(), ..*self }
-    }
-
-    #[inline]
-    fn clone_from(&mut self, source: &Self) {
-        let are_idle = self.earliest.0.min(source.earliest.0) == f64::INFINITY && self.dues.len() == source.dues.len();
-        if !are_idle {
-            (self.top, self.earliest) = (source.top, source.earliest);
-            self.lower.clone_from(&source.lower);
-            self.dues.clone_from(&source.dues);
-        }
-    }
-}
-
 impl Default for Agenda {
     fn default() -> Self {
         Self { top: Block::EMPTY, lower: Vec::new(), dues: Vec::new(), earliest: (f64::INFINITY, 0) }
@@ -78,6 +64,16 @@ impl Default for Agenda {
 impl Agenda {
     pub fn bytes(&self) -> usize {
         self.dues.len() * (size_of::<f64>() + size_of::<Block>() / WIDTH)
+    }
+
+    #[inline(always)]
+    pub fn copy_from(&mut self, Self { top, lower, dues, earliest }: &Self) {
+        let are_idle = self.earliest.0.to_bits().min(earliest.0.to_bits()) == NEVER && self.dues.len() == dues.len();
+        if !are_idle {
+            (self.top, self.earliest) = (*top, *earliest);
+            copy_each(&mut self.lower, lower, |layer, source| copy(layer, source));
+            copy(&mut self.dues, dues);
+        }
     }
 
     /// Forgets every index.

@@ -64,17 +64,28 @@ impl<'a> Writer<'a> {
 }
 
 pub struct Reader<'a> {
-    pub words: &'a [u64],
-    pub position: usize,
+    words: &'a [u64],
+    pending: u64,
+    /// How many bits that still has.
+    left: u32,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(words: &'a [u64]) -> Self {
+        Self { words, pending: 0, left: 0 }
+    }
+
+    /// Zeros follow the words.
     #[inline(always)]
     pub fn get(&mut self, bits: u32) -> u64 {
-        let (word, used) = (self.position / 64, self.position as u32 % 64);
-        let at = |word: usize| self.words.get(word).copied().unwrap_or(0);
-        let high = if used + bits > 64 { at(word + 1) << (64 - used) } else { 0 };
-        self.position += bits as usize;
-        (at(word) >> used | high) & mask(bits)
+        if bits <= self.left {
+            let value = self.pending & mask(bits);
+            (self.pending, self.left) = (self.pending.unbounded_shr(bits), self.left - bits);
+            return value;
+        }
+        let (next, taken) = (self.words.split_off_first().copied().unwrap_or(0), bits - self.left);
+        let value = (self.pending | next << self.left) & mask(bits);
+        (self.pending, self.left) = (next.unbounded_shr(taken), 64 - taken);
+        value
     }
 }

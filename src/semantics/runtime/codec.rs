@@ -15,6 +15,9 @@ use crate::semantics::scale::Scale;
 /// The most spawned entities and messages in one state.
 pub const MAX_CROWD: usize = 10_000;
 
+/// Up to this many records for a channel's messages are made once, and not for each state.
+const MOST_SPARE: usize = 12;
+
 /// What each item of a list of entities or messages starts with.
 pub mod tag {
     pub const BITS: u32 = 2;
@@ -48,6 +51,8 @@ pub struct Shape {
     /// Every mode has room for this many timers, each with a bit for its condition if `held_bits` is 1.
     pub timers: usize,
     pub held_bits: u32,
+    /// Whether its mode and its fields are all there is to it.
+    pub is_simple: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -124,6 +129,8 @@ impl<'a> Codec<'a> {
             of_spawned: fields(&mut entity.constant.iter().chain(&entity.changing)),
             mode_bits: width((entity.modes.len() - usize::from(!entity.dies)) as u64),
             timers: entity.modes.iter().map(|mode| mode.timers.len()).max().unwrap_or(0),
+            is_simple: !entity.dies
+                && entity.modes.iter().all(|mode| mode.timers.is_empty() && mode.listeners.is_empty()),
             held_bits: entity.modes.iter().flat_map(|mode| &mode.timers).any(|timer| timer.held.is_some()).into(),
         });
         let shapes: Vec<Shape> = shapes.collect();
@@ -177,6 +184,11 @@ fn blank(world: &mut World, instances: &[Instance], constants: &[(usize, usize)]
         host.join(memory, address);
     }
     host.population.alive = instances.len() as u64;
+    for (id, channel) in plan.anatomy.channels.iter().enumerate() {
+        let records: Vec<_> =
+            (0..channel.capacity.unwrap_or(0).min(MOST_SPARE)).map_while(|_| host.hold(memory, id).ok()).collect();
+        records.into_iter().for_each(|record| host.post.release(memory, id, record));
+    }
     memory[word::DEPARTED + record::MODE] = record::DEAD as u64;
     constants.iter().for_each(|&(start, end)| memory[start..end].copy_from_slice(&first[start..end]));
     plan.anatomy.stale.iter().for_each(|&word| memory[word] = u64::MAX);

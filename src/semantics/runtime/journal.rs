@@ -14,6 +14,7 @@ impl Runtime {
         let show = |(ty, (bits, _)): (&Type, (u64, u64))| match ty {
             Type::Real => Number(f64::from_bits(bits)).short().to_string(),
             Type::Bool => (bits != 0).to_string(),
+            Type::Enum(id) => self.plan.enums[*id][bits as usize].clone(),
             Type::Array(..) => "[...]".to_owned(),
             _ if ty.is_reference() => self.describe(memory, bits as usize).unwrap_or_else(|| "none".to_owned()),
             _ => (bits as i64).to_string(),

@@ -52,7 +52,7 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    #[inline]
+    #[inline(never)]
     fn number(&mut self, entity: usize) -> u64 {
         if entity < self.plan.state_words {
             return self.codec.numbers[entity / record::HEADER].into();
@@ -173,21 +173,10 @@ impl Packer<'_> {
         if anatomy.queues {
             out.put(self.code_of(post.lines[id].busy_until), codec.scale.tick_bits);
         }
-        let contents = |this: &mut Self, out: &mut Writer, address: usize, waits: bool| {
-            this.fields(out, address, fields);
-            if let Some(expiry) = plan.expiry {
-                let (patience, place) = (memory.real(address + expiry), memory.link(address + expiry + 1));
-                let code = match waits {
-                    true => this.code_of(Instant { time: post.expiries.due(place), error: 0.0 }),
-                    false => this.code(patience, patience),
-                };
-                out.put(code, codec.scale.tick_bits);
-            }
-        };
         if anatomy.is_plain {
             for address in lists::items(memory, plan.counters + channel::SHARED) {
                 out.put(tag::MESSAGE, tag::BITS);
-                contents(self, out, address, true);
+                self.contents(out, address, fields, plan.expiry, true);
             }
         } else if post.lines[id].held > 0 {
             let mut letters = std::mem::take(&mut self.space.letters);
@@ -195,12 +184,25 @@ impl Packer<'_> {
             for Letter { arrival, tag, address, .. } in letters.drain(..) {
                 out.put(arrival << tag::BITS | tag, tag::BITS + codec.scale.tick_bits);
                 if tag == tag::MESSAGE {
-                    contents(self, out, address, arrival == NOW);
+                    self.contents(out, address, fields, plan.expiry, arrival == NOW);
                 }
             }
             self.space.letters = letters;
         }
         out.put(tag::END, tag::BITS);
+    }
+
+    #[inline(always)]
+    fn contents(&mut self, out: &mut Writer, message: usize, fields: &[Field], expiry: Option<usize>, waits: bool) {
+        self.fields(out, message, fields);
+        if let Some(expiry) = expiry {
+            let (patience, place) = (self.memory.real(message + expiry), self.memory.link(message + expiry + 1));
+            let code = match waits {
+                true => self.code_of(Instant { time: self.host.post.expiries.due(place), error: 0.0 }),
+                false => self.code(patience, patience),
+            };
+            out.put(code, self.codec.scale.tick_bits);
+        }
     }
 
     fn gather(&mut self, id: usize, letters: &mut Vec<Letter>) {
@@ -274,9 +276,10 @@ impl Codec<'_> {
             return self.pack(world, space, key);
         }
         let (mut packer, start) = (self.packer(world, space), 64 * key.len());
-        key.extend(before[..self.tail.div_ceil(64)].iter().copied());
+        before[..self.tail.div_ceil(64)].iter().for_each(|&word| key.push(word));
         let actor = self.numbers[world.last.entity as usize / record::HEADER] as usize - 1;
-        for index in [0, actor] {
+        let skips_world = actor == 0 || self.instances[1].position == 0;
+        for &index in &[0, actor][usize::from(skips_world)..] {
             let instance = &self.instances[index];
             let mut out = Writer::new(key, start + instance.position);
             packer.instance(&mut out, instance);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::snapshot::clone_in_place;
+use super::snapshot::{copy, copy_each};
 use super::{Runtime, lists};
 use crate::exec::Memory;
 use crate::ir::{EntityId, WORLD};
@@ -32,10 +32,18 @@ pub struct Population {
     collect_at: usize,
 }
 
-clone_in_place!(Pool: records, slots, births);
-clone_in_place!(Population: pools, alive, dying, dying_event, dead, collect_at);
-
 impl Population {
+    pub fn copy_from(&mut self, Self { pools, alive, dying, dying_event, dead, collect_at }: &Self) {
+        copy_each(&mut self.pools, pools, |pool, Pool { records, slots, births }| {
+            copy(&mut pool.records, records);
+            copy(&mut pool.slots, slots);
+            pool.births = *births;
+        });
+        copy(&mut self.dying, dying);
+        copy(&mut self.dead, dead);
+        (self.alive, self.dying_event, self.collect_at) = (*alive, *dying_event, *collect_at);
+    }
+
     pub fn reset(&mut self, types: usize) {
         self.pools.resize_with(types, Pool::default);
         for pool in &mut self.pools {

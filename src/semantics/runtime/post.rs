@@ -5,7 +5,7 @@ use super::agenda::Agenda;
 use super::lists::{self, NEXT, PREVIOUS};
 use super::precise::Instant;
 use super::schedule::State;
-use super::snapshot::clone_in_place;
+use super::snapshot::{copy, copy_each};
 use super::transit::{Flight, Transit};
 use crate::exec::Memory;
 use crate::semantics::fault::Halt;
@@ -38,9 +38,6 @@ pub struct Post {
     arrived: u64,
 }
 
-clone_in_place!(Line: counters, direct, held, free, records, busy_until);
-clone_in_place!(Post: lines, transit, backlog, expiries, expiring, arrived);
-
 impl Post {
     pub fn reset(&mut self, plan: &Plan) {
         self.lines.resize_with(plan.channels.len(), Line::default);
@@ -54,6 +51,20 @@ impl Post {
         self.expiries.reset();
         self.expiring.clear();
         self.arrived = 0;
+    }
+
+    #[inline(always)]
+    pub fn copy_from(&mut self, Self { lines, transit, backlog, expiries, expiring, arrived }: &Self) {
+        copy_each(&mut self.lines, lines, |line, source| {
+            copy(&mut line.records, &source.records);
+            (line.counters, line.direct) = (source.counters, source.direct);
+            (line.held, line.free, line.busy_until) = (source.held, source.free, source.busy_until);
+        });
+        self.transit.copy_from(transit);
+        copy(&mut self.backlog, backlog);
+        self.expiries.copy_from(expiries);
+        copy(&mut self.expiring, expiring);
+        self.arrived = *arrived;
     }
 
     pub fn held(&self) -> u64 {

@@ -4,7 +4,7 @@
 
 use super::agenda::Agenda;
 use super::precise::Instant;
-use super::snapshot::clone_in_place;
+use super::snapshot::{copy, copy_each};
 use crate::exec::FunctionId;
 use crate::semantics::plan::Purpose;
 
@@ -47,8 +47,6 @@ pub struct Schedule {
     pub listeners: Vec<Vec<u32>>,
 }
 
-clone_in_place!(Schedule: now, slots, agenda, ready, listeners);
-
 impl Schedule {
     pub fn reset(&mut self, channels: usize) {
         self.now = Instant::default();
@@ -57,6 +55,15 @@ impl Schedule {
         self.ready.clear();
         self.listeners.resize_with(channels, Vec::new);
         self.listeners.iter_mut().for_each(Vec::clear);
+    }
+
+    #[inline(always)]
+    pub fn copy_from(&mut self, Self { now, slots, agenda, ready, listeners }: &Self) {
+        self.now = *now;
+        copy(&mut self.slots, slots);
+        self.agenda.copy_from(agenda);
+        copy(&mut self.ready, ready);
+        copy_each(&mut self.listeners, listeners, |list, source| copy(list, source));
     }
 
     pub fn bytes(&self) -> usize {

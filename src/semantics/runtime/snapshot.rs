@@ -6,24 +6,30 @@ use super::schedule::Schedule;
 use super::{Runtime, World};
 use crate::exec::Machine;
 
-/// Implements `Clone` with a `clone_from` that keeps each field's buffers, as the derived one does not.
-macro_rules! clone_in_place {
-    ($name:ident: $($field:ident),*) => {
-        impl Clone for $name {
-            fn clone(&self) -> Self {
-                Self { $($field: self.$field.clone()),* }
-            }
-
-            #[inline]
-            fn clone_from(&mut self, source: &Self) {
-                $(self.$field.clone_from(&source.$field);)*
-            }
+/// Makes a list the same as another. Most are short and keep their length, which `clone_from` is slow to see.
+#[inline(always)]
+pub fn copy<T: Copy>(list: &mut Vec<T>, source: &[T]) {
+    match (&mut list[..], source) {
+        ([], []) => {}
+        ([only], [other]) => *only = *other,
+        (items, _) if items.len() == source.len() => items.copy_from_slice(source),
+        _ => {
+            list.clear();
+            list.extend_from_slice(source);
         }
-    };
+    }
 }
-pub(super) use clone_in_place;
 
-#[derive(Clone, Default)]
+/// As [`copy`], for items that have lists of their own.
+#[inline(always)]
+pub fn copy_each<T: Default>(list: &mut Vec<T>, source: &[T], copy: impl Fn(&mut T, &T)) {
+    if list.len() != source.len() {
+        list.resize_with(source.len(), T::default);
+    }
+    list.iter_mut().zip(source).for_each(|(item, source)| copy(item, source));
+}
+
+#[derive(Default)]
 pub struct Snapshot {
     pub(super) fixed: Vec<u64>,
     allocated: Vec<u64>,
@@ -37,33 +43,35 @@ pub struct Snapshot {
 impl World<'_> {
     pub fn save(&self, into: &mut Snapshot) {
         let Machine { memory, host } = &self.machine;
-        memory[..self.plan.state_words].clone_into(&mut into.fixed);
-        into.schedule.clone_from(&host.schedule);
-        memory[self.plan.static_words..].clone_into(&mut into.allocated);
+        copy(&mut into.fixed, &memory[..self.plan.state_words]);
+        into.schedule.copy_from(&host.schedule);
+        copy(&mut into.allocated, &memory[self.plan.static_words..]);
         if !self.plan.channels.is_empty() {
-            into.post.clone_from(&host.post);
+            into.post.copy_from(&host.post);
         }
         if self.plan.anatomy.population_changes {
-            into.population.clone_from(&host.population);
+            into.population.copy_from(&host.population);
         }
         (into.journal, into.events) = (host.journal.len(), host.events);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn restore(&mut self, from: &Snapshot) {
         let Machine { memory, host: Runtime { schedule, post, population, journal, events, steps, stack, .. } } =
             &mut self.machine;
         memory[..from.fixed.len()].copy_from_slice(&from.fixed);
-        schedule.clone_from(&from.schedule);
+        schedule.copy_from(&from.schedule);
         if memory.len() + from.allocated.len() > self.plan.static_words {
-            memory.resize(self.plan.static_words + from.allocated.len());
+            if memory.len() != self.plan.static_words + from.allocated.len() {
+                memory.resize(self.plan.static_words + from.allocated.len());
+            }
             memory[self.plan.static_words..].copy_from_slice(&from.allocated);
         }
         if !self.plan.channels.is_empty() {
-            post.clone_from(&from.post);
+            post.copy_from(&from.post);
         }
         if self.plan.anatomy.population_changes {
-            population.clone_from(&from.population);
+            population.copy_from(&from.population);
         }
         journal.truncate(from.journal);
         stack.clear();

@@ -35,21 +35,6 @@ pub struct Transit {
     sent: u64,
 }
 
-impl Clone for Transit {
-    fn clone(&self) -> Self {
-        Self { in_order: self.in_order.clone(), overtaking: self.overtaking.clone(), ..*self }
-    }
-
-    #[inline]
-    fn clone_from(&mut self, source: &Self) {
-        if self.count.max(source.count) > 1 {
-            self.in_order.clone_from(&source.in_order);
-            self.overtaking.clone_from(&source.overtaking);
-        }
-        (self.first, self.count, self.sent) = (source.first, source.count, source.sent);
-    }
-}
-
 impl Default for Transit {
     fn default() -> Self {
         Self { first: NOTHING, count: 0, in_order: VecDeque::new(), overtaking: BinaryHeap::new(), sent: 0 }
@@ -61,6 +46,15 @@ impl Transit {
         self.in_order.clear();
         self.overtaking.clear();
         (self.first, self.count, self.sent) = (NOTHING, 0, 0);
+    }
+
+    #[inline(always)]
+    pub fn copy_from(&mut self, Self { first, count, in_order, overtaking, sent }: &Self) {
+        if self.count.max(*count) > 1 {
+            self.in_order.clone_from(in_order);
+            self.overtaking.clone_from(overtaking);
+        }
+        (self.first, self.count, self.sent) = (*first, *count, *sent);
     }
 
     pub fn len(&self) -> usize {

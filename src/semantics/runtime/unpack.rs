@@ -1,7 +1,7 @@
 //! From a key to a world in that state, at time 0.
 
 use super::bits::Reader;
-use super::codec::{Codec, Field, tag};
+use super::codec::{Codec, Field, Shape, tag};
 use super::pack::Workspace;
 use super::precise::Instant;
 use super::{Runtime, World, lists};
@@ -27,6 +27,9 @@ impl Unpacker<'_> {
             if field.is_reference {
                 self.space.references.push((address, packed));
                 continue;
+            } else if field.words == 1 {
+                self.memory[address] = packed.wrapping_add(field.low);
+                continue;
             }
             for word in self.memory[address..][..field.words].iter_mut().rev() {
                 *word = (packed & !field.excess).wrapping_add(field.low);
@@ -48,39 +51,40 @@ impl Unpacker<'_> {
 
     /// Fills in an entity that is counted among the living.
     #[inline(always)]
-    fn entity(&mut self, entity: usize, ty: EntityId, fields: &[Field]) {
-        let (shape, modes) = (&self.codec.shapes[ty], &self.codec.anatomy.entities[ty].modes);
+    fn entity(&mut self, entity: usize, ty: EntityId, shape: &Shape, fields: &[Field]) {
         let mode = self.key.get(shape.mode_bits);
         self.memory[entity + record::MODE] = mode + 1;
         self.fields(entity, fields);
-        let bits = self.codec.scale.tick_bits + shape.held_bits;
-        let end = self.key.position + shape.timers * bits as usize;
-        if let Some(mode) = modes.get(mode as usize) {
-            let first = self.memory.link(entity + record::SLOTS);
-            for timer in &mode.timers {
-                let packed = self.key.get(bits);
+        if shape.is_simple {
+            return;
+        }
+        let (mode, first) =
+            (self.codec.anatomy.entities[ty].modes.get(mode as usize), self.memory.link(entity + record::SLOTS));
+        for index in 0..shape.timers {
+            let packed = self.key.get(self.codec.scale.tick_bits + shape.held_bits);
+            if let Some(timer) = mode.and_then(|mode| mode.timers.get(index)) {
                 timer.held.into_iter().for_each(|word| self.memory[entity + word] = packed & 1);
                 let (action, delay) = (Purpose::Timer.with(timer.function), self.span(packed >> shape.held_bits));
                 self.host.schedule.start_timer(first + timer.slot, entity as u64, action as u64, delay);
             }
-            for listener in &mode.listeners {
-                let action = Purpose::Listener.with(listener.function) as u64;
-                self.host.listen(self.memory, first + listener.slot, entity, action, listener.channel);
-            }
-        } else {
-            self.host.leave(self.memory, entity);
         }
-        self.key.position = end;
+        let Some(mode) = mode else { return self.host.leave(self.memory, entity) };
+        for listener in &mode.listeners {
+            let action = Purpose::Listener.with(listener.function) as u64;
+            self.host.listen(self.memory, first + listener.slot, entity, action, listener.channel);
+        }
     }
 
+    #[inline(always)]
     fn spawned(&mut self, ty: EntityId) -> Result<(), Halt> {
         let entity = self.host.allocate(self.memory, ty, 0)?;
         self.host.join(self.memory, entity);
         self.space.spawned.push(entity);
-        self.entity(entity, ty, &self.codec.shapes[ty].of_spawned);
+        self.entity(entity, ty, &self.codec.shapes[ty], &self.codec.shapes[ty].of_spawned);
         Ok(())
     }
 
+    #[inline(always)]
     fn tail(&mut self) -> Result<(), Halt> {
         let (codec, plan) = (self.codec, self.plan);
         for &ty in &codec.spawned_types {
@@ -98,13 +102,14 @@ impl Unpacker<'_> {
         for address in (plan.bindings..).take(codec.anatomy.bindings) {
             self.space.references.push((address, self.key.get(codec.reference_bits)));
         }
-        // The world is never among the dead, and a key is read as if zeros followed it.
+        // The world is never among the dead, so the zeros after a key end them.
         while let ty @ 1.. = self.key.get(codec.type_bits) {
             self.spawned(ty as EntityId)?;
         }
         Ok(())
     }
 
+    #[inline(always)]
     fn channel(&mut self, id: usize) -> Result<(), Halt> {
         let [fields, counters] = &self.codec.channels[id];
         self.fields(0, counters);
@@ -142,9 +147,10 @@ impl Codec<'_> {
         world.restore(&self.blank);
         space.spawned.clear();
         let (plan, Machine { memory, host }) = (world.plan, &mut world.machine);
-        let mut unpacker = Unpacker { codec: self, plan, memory, host, space, key: Reader { words: key, position: 0 } };
+        let mut unpacker = Unpacker { codec: self, plan, memory, host, space, key: Reader::new(key) };
         for instance in &self.instances {
-            unpacker.entity(instance.address, instance.ty, &self.shapes[instance.ty].of_instance);
+            let shape = &self.shapes[instance.ty];
+            unpacker.entity(instance.address, instance.ty, shape, &shape.of_instance);
         }
         let unpacked = if self.has_tail() { unpacker.tail() } else { Ok(()) };
         for (address, number) in space.references.drain(..).filter(|_| unpacked.is_ok()) {
