@@ -4,6 +4,7 @@
 
 mod railway;
 mod smart_grid;
+mod spin;
 mod studies;
 
 use std::hint::black_box;
@@ -110,7 +111,7 @@ fn populations() {
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn()); 9] = [
+    let sections: &[(&str, fn())] = &[
         ("plain_rust", against_plain_rust),
         ("threads", threads),
         ("railway", railway::against_nusmv),
@@ -120,6 +121,7 @@ fn main() {
         ("sweeps", studies::sweeps),
         ("series", studies::series),
         ("recording", studies::recording),
+        ("spin", spin::race),
     ];
     for (name, section) in sections {
         if wanted.is_empty() || wanted.iter().any(|part| name.contains(part)) {

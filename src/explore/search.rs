@@ -17,7 +17,7 @@ use crate::ir::{EntityId, ModeId};
 use crate::semantics::{Codec, Compiled, Scale};
 
 /// The words of successors that one batch aims for, in this many blocks.
-const BATCH_WORDS: usize = 1 << 17;
+const BATCH_WORDS: usize = 1 << 16;
 const BLOCKS: usize = 32;
 /// A smaller batch is not worth handing to other threads.
 const LEAST_SHARED_WORDS: usize = 1 << 10;
@@ -232,6 +232,10 @@ impl<'a> Search<'a> {
             }
             *self.crew.room.get_mut() = subject.max_bytes() - taken;
             self.advance()?;
+        }
+        if self.atlas.graph.is_complete() {
+            self.atlas.keys.seal();
+            (self.ready, self.spare) = Default::default();
         }
         Ok(())
     }

@@ -52,6 +52,11 @@ impl Store {
         }
     }
 
+    /// Frees the means of finding a run. Nothing can be added after this.
+    pub fn seal(&mut self) {
+        self.table = HashTable::new();
+    }
+
     pub fn intern(&mut self, run: &[u64]) -> u32 {
         self.intern_hashed(run, hash(run))
     }

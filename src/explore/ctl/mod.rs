@@ -15,8 +15,8 @@ use super::{Limit, Question};
 use crate::ir::Formula;
 use sets::{EMPTY, ENDLESS, FULL, Interval, Set, Sets};
 
-/// A fixed point that this many passes do not reach is finished by going from each change to its predecessors.
-const PASSES: usize = 3;
+/// A fixed point that takes more work than this many passes over all states is finished by going from each change to its predecessors.
+const PASSES: usize = 4;
 
 /// A set for each state.
 type Truth = Vec<Set>;
@@ -158,34 +158,37 @@ impl<'a> Ctl<'a> {
         mut update: impl FnMut(&mut Self, State, &[Set]) -> Set,
     ) -> Result<Truth, Limit> {
         let (graph, mut truth) = (self.graph, self.by_label(hopeful, |_| false));
-        let mut changes = |this: &mut Self, state: State| {
-            let old = truth[state as usize];
-            old != FULL
-                && old != {
-                    truth[state as usize] = update(this, state, &truth);
-                    truth[state as usize]
-                }
+        let mut changes = |this: &mut Self, truth: &mut [Set], state: State| {
+            let new = update(this, state, truth);
+            std::mem::replace(&mut truth[state as usize], new) != new
         };
-        let mut changed = VecDeque::new();
-        for _ in 0..PASSES {
-            changed.clear();
-            changed.extend((0..graph.successors.len() as State).rev().filter(|&state| changes(self, state)));
-            if changed.is_empty() {
+        let (states, mut work) = (|| (0..graph.successors.len() as State).rev(), 0);
+        while work < PASSES * graph.size {
+            let mut is_stable = true;
+            for state in states() {
+                if truth[state as usize] != FULL {
+                    is_stable &= !changes(self, &mut truth, state);
+                    work += 1;
+                }
+            }
+            if is_stable {
                 return Ok(truth);
             }
+            work += graph.size / 8 + 1;
+            self.question.admits(self.sets.bytes())?;
         }
         let taken = graph.successors.bytes() + 24 * graph.size;
         self.question.admits(taken)?;
         let predecessors = self.predecessors.take().unwrap_or_else(|| graph.successors.reversed(graph.size));
-        let (mut is_queued, mut queue) = (vec![false; graph.size], VecDeque::new());
+        let mut queue: VecDeque<State> = states().filter(|&state| truth[state as usize] != FULL).collect();
+        // A full set cannot grow, so its state stays marked.
+        let mut is_queued = vec![true; graph.size];
         for turn in 0usize.. {
-            for state in changed.drain(..) {
-                let stale = predecessors.get(state).iter();
-                queue.extend(stale.filter(|&&state| !std::mem::replace(&mut is_queued[state as usize], true)));
-            }
             let Some(state) = queue.pop_front() else { break };
-            is_queued[state as usize] = false;
-            changed.extend(changes(self, state).then_some(state));
+            let has_changed = changes(self, &mut truth, state);
+            is_queued[state as usize] = truth[state as usize] == FULL;
+            let stale = if has_changed { predecessors.get(state) } else { &[] }.iter();
+            queue.extend(stale.filter(|&&state| !std::mem::replace(&mut is_queued[state as usize], true)));
             if turn.is_multiple_of(4096) {
                 self.question.admits(taken + self.sets.bytes())?;
             }
