@@ -110,6 +110,8 @@ pub enum Kind {
         instance: Option<Box<Expr>>,
     },
     Fault(&'static str),
+    /// Ends a trace or a search as a limit does, with no verdict.
+    Limit(&'static str),
 
     Let(LocalId, Box<Expr>),
     /// The target is a local, a field or an index into either.
@@ -302,6 +304,7 @@ impl Expr {
                 vec![]
             }
             Kind::Setting(_)
+            | Kind::Limit(_)
             | Kind::Time
             | Kind::Settled
             | Kind::Deadlock

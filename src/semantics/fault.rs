@@ -33,6 +33,7 @@ pub struct Site {
     pub message: String,
     pub hint: Option<&'static str>,
     pub values: Vec<Class>,
+    pub is_limit: bool,
 }
 
 impl Site {

@@ -164,6 +164,7 @@ fn an_unbounded_net_is_unsafe_and_nothing_else_is_guessed() {
     let report = small("a & x -> X (!a & b & c); b & !x -> X (!b & a); c & y -> X (!c)");
     let verdicts = STRUCTURE.map(|property| report.result(property).unwrap().verdict.unwrap());
     assert_eq!(verdicts, [Verdict::Undecided, Verdict::Violated, Verdict::Undecided, Verdict::Holds]);
+    assert_contains(&report.to_string(), "the net may be unbounded");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::guards::Guards;
 use crate::diag::{Diagnostic, Result, Sources, Span};
 use crate::front::odds;
 use crate::ir::net::{Condition, Effect, InputId, Net, Notation, PlaceId, Rule, Term, chain};
-use crate::ir::{Model, WORLD};
+use crate::ir::{Expr, Kind, Model, Type, WORLD};
 use crate::syntax::{self, ast::Declaration};
 
 pub const PROPERTIES: [&str; 4] = ["live", "safe", "reversible", "deterministic"];
@@ -17,6 +17,9 @@ const MEANINGS: [&str; 4] = [
     "the initial marking can always be reached again",
     "no two transitions compete for a token, and under fixed inputs the net comes to rest",
 ];
+/// The search ends when a place has this many more tokens than the whole net starts with.
+const MOST_EXTRA_TOKENS: usize = 12;
+const OVERFLOW: &str = "a place gathers so many tokens that the net may be unbounded, and the search stops there";
 
 /// A scenario that is being written. Its names are `p0`, `x0` and so on, until the user's take their place.
 struct Draft<'a> {
@@ -82,12 +85,19 @@ impl<'a> Draft<'a> {
         rule.effects().map(statement).collect()
     }
 
-    fn finish(self, sources: &mut Sources) -> Result<Model> {
+    fn finish(mut self, sources: &mut Sources) -> Result<Model> {
+        let most = self.net.places.iter().filter(|place| place.initially).count() + MOST_EXTRA_TOKENS;
+        let within =
+            all((0..self.counted.len()).filter(|&place| self.counted[place]).map(|place| format!("p{place} < {most}")));
+        let overflow = sources.add_whole("the limit on tokens", OVERFLOW);
+        self.trigger(&format!("!({within})"), "", overflow);
         let declarations = syntax::parse_file(&self.text, sources.add("the structure of the net", &self.text))?;
         let mut model = odds::elaborate(&declarations, &odds::Additions::default())?;
         let world = &mut model.entities[WORLD];
         world.vars.iter_mut().zip(self.variables).for_each(|(var, name)| var.name = name);
         world.triggers.iter_mut().zip(self.triggers).for_each(|(trigger, span)| trigger.span = span);
+        world.triggers.last_mut().expect("it was just added").body =
+            Expr::new(Kind::Limit(OVERFLOW), Type::Unit, overflow);
         for (property, position) in model.properties.iter_mut().zip(self.claims) {
             property.span = sources.add_whole(PROPERTIES[position], MEANINGS[position]);
         }

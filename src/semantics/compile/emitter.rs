@@ -22,10 +22,11 @@ pub struct Complaint<'a> {
     pub span: Span,
     pub message: &'a str,
     pub hint: Option<&'static str>,
+    pub is_limit: bool,
 }
 
 pub fn complaint(span: Span, message: &str) -> Complaint<'_> {
-    Complaint { span, message, hint: None }
+    Complaint { span, message, hint: None, is_limit: false }
 }
 
 impl Complaint<'_> {
@@ -267,11 +268,12 @@ impl<'a> Emitter<'a> {
         for (index, &value) in values.iter().enumerate() {
             self.store(word::FAULT_VALUES, index, value);
         }
-        let Complaint { span, message, hint } = complaint;
+        let Complaint { span, message, hint, is_limit } = complaint;
         self.out.sites.push(Site {
             span,
             message: message.to_owned(),
             hint,
+            is_limit,
             values: values.iter().map(|value| value.class()).collect(),
         });
         self.fail(self.out.sites.len().into());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::analysis::Motion;
-use super::emitter::{Emitter, Local, ONE, ZERO, class_of, complaint};
+use super::emitter::{Complaint, Emitter, Local, ONE, ZERO, class_of, complaint};
 use super::flowing::{Shape, Value};
 use super::layout::line;
 use crate::diag::{Diagnostic, Span};
@@ -105,8 +105,11 @@ impl Emitter<'_> {
             Kind::Choose { weighted, arms, otherwise } => {
                 return self.choose(expr, *weighted, arms, otherwise.as_deref());
             }
-            Kind::Fault(message) => {
-                self.fault(complaint(span, message), &[]);
+            Kind::Fault(message) | Kind::Limit(message) => {
+                self.fault(
+                    Complaint { is_limit: matches!(expr.kind, Kind::Limit(_)), ..complaint(span, message) },
+                    &[],
+                );
                 return nothing(&expr.ty);
             }
             _ => {

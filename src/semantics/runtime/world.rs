@@ -356,9 +356,11 @@ impl<'a> World<'a> {
     /// What a function's status means, given the entity and the values that it left behind.
     #[cold]
     pub fn failure(&self, status: u64, details: [u64; 4]) -> Stop {
-        let diagnostic = self.plan.sites[status as usize - 1].diagnostic(&details[1..]);
+        let site = &self.plan.sites[status as usize - 1];
+        let diagnostic = site.diagnostic(&details[1..]);
         match self.machine.host.halt {
             Some(halt) => self.halted(halt, diagnostic.span, details[0] as usize),
+            None if site.is_limit => Stop::Limit(self.fault(diagnostic, details[0] as usize)),
             None => Stop::Fault(self.fault(diagnostic, details[0] as usize)),
         }
     }
