@@ -18,6 +18,7 @@ use crate::semantics::{Build, Compiled, Stop, compile};
 /// The claims are first judged after this many steps, and again whenever the graph has grown this many times.
 const FIRST_LOOK: usize = 1 << 17;
 const GROWTH: usize = 4;
+const MOST_REMARKS: usize = 5;
 
 pub struct Conclusion {
     /// Whether the claim holds, or why that is not known.
@@ -26,6 +27,8 @@ pub struct Conclusion {
     pub behaviour: Option<Behaviour>,
     /// The premises that never hold.
     pub vacuous: Vec<Span>,
+    /// On the first parts of the claim that are violated.
+    pub remarks: Vec<String>,
     pub states: u64,
 }
 
@@ -37,7 +40,7 @@ pub struct Exploration {
 
 impl Conclusion {
     fn bare(holds: Result<bool, Limit>, states: usize) -> Self {
-        Self { holds, behaviour: None, vacuous: Vec::new(), states: states as u64 }
+        Self { holds, behaviour: None, vacuous: Vec::new(), remarks: Vec::new(), states: states as u64 }
     }
 }
 
@@ -132,6 +135,10 @@ impl<'a> Inquiry<'a> {
             let finding = self.question(property, never).judge(graph, claim.logic, true);
             conclusion.vacuous.extend(matches!(finding, Ok(Finding::Holds(_))).then_some(*span));
         }
+        let fails =
+            |part| matches!(self.question(property, part).judge(graph, claim.logic, true), Ok(Finding::Violated(_)));
+        let failing = claim.parts.iter().filter(|(_, part)| !holds && fails(part));
+        conclusion.remarks.extend(failing.take(MOST_REMARKS).map(|(remark, _)| remark.clone()));
         Ok(Some(conclusion))
     }
 

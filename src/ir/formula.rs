@@ -44,6 +44,8 @@ pub struct Claim {
     pub formula: Formula,
     /// For each implication: where its premise stands, and a formula of the same logic that says it never holds.
     pub premises: Vec<(Span, Formula)>,
+    /// Formulas that it implies, each with a remark for when that one is violated too.
+    pub parts: Vec<(String, Formula)>,
     /// Those that the formula names, for a counterexample to show.
     pub signals: Vec<Signal>,
 }

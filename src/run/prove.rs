@@ -96,7 +96,13 @@ impl Case<'_> {
             let premises = claim.premises.iter().filter(|_| matches!(holds, Ok(true)));
             let vacuous =
                 premises.filter(|(_, never)| matches!(check(never), Outcome::Holds { .. })).map(|(span, _)| *span);
-            let conclusion = Conclusion { vacuous: vacuous.collect(), holds, behaviour, states: depth as u64 + 1 };
+            let conclusion = Conclusion {
+                vacuous: vacuous.collect(),
+                remarks: Vec::new(),
+                holds,
+                behaviour,
+                states: depth as u64 + 1,
+            };
             self.note(property, Engine::Sat, conclusion);
         }
         self.unreached_modes.get_or_insert_with(|| circuit.unreached_modes(most, &go_on));
@@ -124,7 +130,8 @@ impl Case<'_> {
     fn add_to(self, proofs: &mut Proofs) {
         let Subject { model, sources, .. } = self.subject;
         for ((answer, reasons), property) in self.answers.into_iter().zip(self.reasons).zip(&model.properties) {
-            let (engine, Conclusion { holds, behaviour, vacuous, states }) = answer.expect("an engine has tried");
+            let (engine, Conclusion { holds, behaviour, vacuous, remarks, states }) =
+                answer.expect("an engine has tried");
             let (verdict, counterexample, witness) = match holds {
                 Ok(true) => (Verdict::Holds, None, behaviour),
                 Ok(false) => (Verdict::Violated, behaviour, None),
@@ -133,6 +140,7 @@ impl Case<'_> {
             let vacuous: Vec<String> = vacuous.into_iter().map(|span| sources.quote(span)).collect();
             let remarks = match verdict {
                 Verdict::Undecided => reasons,
+                Verdict::Violated => remarks,
                 _ => {
                     vacuous.iter().map(|premise| format!("it holds vacuously, since `{premise}` never does")).collect()
                 }

@@ -168,6 +168,12 @@ fn an_unbounded_net_is_unsafe_and_nothing_else_is_guessed() {
 }
 
 #[test]
+fn dead_transitions_are_named() {
+    let report = small("start: a -> X (!a & b); run: b & x -> X (b); never: b & y & !y -> X (c)");
+    assert_eq!(report.result("live").unwrap().note.as_deref(), Some("start can be left dead; never can be left dead"));
+}
+
+#[test]
 fn a_conflict_names_its_transitions() {
     let report = check(Input::file("scenarios/conflict.ipn").property("deterministic"));
     assert_contains(&report.to_string(), "t1 and t2 compete for the token in p1 when x1 & ");

@@ -7,7 +7,7 @@ use super::guards::Guards;
 use crate::diag::{Diagnostic, Result, Sources, Span};
 use crate::front::odds;
 use crate::ir::net::{Condition, Effect, InputId, Net, Notation, PlaceId, Rule, Term, chain};
-use crate::ir::{Expr, Kind, Model, Type, WORLD};
+use crate::ir::{Expr, Formula, Goal, Kind, Model, Type, WORLD};
 use crate::syntax::{self, ast::Declaration};
 
 pub const PROPERTIES: [&str; 4] = ["live", "safe", "reversible", "deterministic"];
@@ -100,6 +100,12 @@ impl<'a> Draft<'a> {
             Expr::new(Kind::Limit(OVERFLOW), Type::Unit, overflow);
         for (property, position) in model.properties.iter_mut().zip(self.claims) {
             property.span = sources.add_whole(PROPERTIES[position], MEANINGS[position]);
+            if let (Goal::Proof(claim), "live") = (&mut property.goal, PROPERTIES[position]) {
+                let some_time = |goal: Formula| Formula::Paths { all: false, path: Box::new(goal.eventually()) };
+                let stays_live = |rule| some_time(some_time(Formula::Atom(rule)).negated()).negated();
+                let part = |(at, rule): (usize, &Rule)| (format!("{} can be left dead", rule.name), stays_live(at));
+                claim.parts = self.net.rules.iter().enumerate().map(part).collect();
+            }
         }
         Ok(model)
     }

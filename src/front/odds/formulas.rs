@@ -64,7 +64,7 @@ impl<'a> Elaborator<'a> {
         find_premises(&mut vec![body], &mut ways);
         // The formula itself is sound, so this can only fail for a premise under a quantifier over an array.
         let never = |way: &Vec<&'a ast::Expr>| Some((way[way.len() - 1].span, self.occurs(way, atoms).ok()?.negated()));
-        Ok(Claim { logic, formula, premises: ways.iter().filter_map(never).collect(), signals })
+        Ok(Claim { logic, formula, premises: ways.iter().filter_map(never).collect(), signals, parts: Vec::new() })
     }
 
     /// The formula that the last of `way` holds somewhere within the reach of the first.
@@ -256,7 +256,7 @@ impl<'a> Elaborator<'a> {
                     });
                 }
                 None => {
-                    self.expr(items)?;
+                    self.find(items)?;
                     return Err(Diagnostic::at(
                         items.span,
                         "a quantifier over a temporal formula needs an entity type or a constant range",
