@@ -91,8 +91,9 @@ impl<'a> Readout<'a> {
         changes.extend(self.changes(world));
         let fates = [LogKind::Sent, LogKind::Lost, LogKind::Dropped, LogKind::Expired];
         let fates = journal.iter().filter(|entry| fates.contains(&entry.kind));
-        let messages: Vec<_> =
-            fates.map(|entry| format!("{} {}", entry.kind.name(), entry.detail.replace('`', ""))).collect();
+        let messages: Vec<_> = fates
+            .map(|entry| format!("{} {}", entry.kind.name(), entry.detail.replace('`', "").replace(" number ", "#")))
+            .collect();
         if step > 0 && !event && changes.is_empty() && messages.is_empty() {
             return self.numbers.push(step - 1);
         }

@@ -273,7 +273,10 @@ impl<'a> Search<'a> {
         let mut block = self.spare.pop().unwrap_or_default();
         let Block { first, sources, source_ends, labels, counts, follower_types, keys, targets, .. } = &mut block;
         [&mut *sources, labels, keys].into_iter().for_each(Vec::clear);
-        (source_ends.clear(), counts.clear(), follower_types.clear(), targets.clear());
+        source_ends.clear();
+        counts.clear();
+        follower_types.clear();
+        targets.clear();
         *first = states.start as State;
         for state in states {
             sources.extend(self.atlas.keys.get(state as State).iter().copied());

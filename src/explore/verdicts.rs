@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::ctl::Ctl;
-use super::graph::{Label, Path, State};
+use super::graph::{Exit, Label, Path, State};
 use super::question::{Finding, Question};
 use super::readout::Readout;
 use super::replay::Replay;
@@ -127,7 +127,7 @@ impl<'a> Inquiry<'a> {
         };
         let mut conclusion = Conclusion::bare(Ok(holds), graph.size);
         if let Some(path) = path {
-            let exit = graph.is_expanded(path.last()).then(|| graph.label(path.last()).exit()).unwrap_or_default();
+            let exit = if graph.is_expanded(path.last()) { graph.label(path.last()).exit() } else { Exit::default() };
             let behaviour = self.replay(&path, Some(property))?.finish(exit, path.returns_to, question.reach > 0);
             conclusion.behaviour = Some(Behaviour { branches: path.branches, ..behaviour });
         }

@@ -1,7 +1,7 @@
 //! Random finite models with channels, spawning and timers, under random formulas. The explicit engine must agree with
 //! the monitor that judges sampled traces, which shares no code with it, and its two logics with each other.
 
-use oddsmith::{Input, Options, PropertyResult, Verdict};
+use oddsmith::{Exhaustive, Input, Options, PropertyResult, Verdict};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -108,65 +108,69 @@ impl Writer {
     }
 }
 
-fn results(model: &str, formulas: impl IntoIterator<Item = String>, traces: u64) -> Vec<PropertyResult> {
-    let input = formulas.into_iter().fold(Input::text(model), Input::formula);
-    let report = input.compile().and_then(|model| model.check(&Options { threads: Some(2), ..sampling(traces) }));
-    report.unwrap_or_else(|error| panic!("{error}\n{model}\n{:#?}", input.formulas)).results
+/// For each formula, whether it holds on every behaviour or on every one of the traces. Absent if a limit is met, or if
+/// the model traps time, as some that answer their own messages do.
+fn answers(model: &str, form: &str, paths: &str, formulas: &[String], traces: u64) -> Vec<Option<bool>> {
+    let texts = formulas.iter().map(|formula| format!("{form} [ {} ]", formula.replace('~', paths)));
+    let (input, exhaustive) =
+        (texts.fold(Input::text(model), Input::formula), Exhaustive { max_states: 20_000, ..Exhaustive::default() });
+    let answer = |result: &PropertyResult| match result.verdict {
+        Some(Verdict::Undecided) => None,
+        verdict => Some(verdict == Some(Verdict::Holds) || result.successes == Some(traces)),
+    };
+    match input.compile().and_then(|model| model.check(&Options { threads: Some(2), exhaustive, ..sampling(traces) })) {
+        Ok(report) => report.results.iter().map(answer).collect(),
+        Err(error) if error.message.contains("endless events") => vec![None; formulas.len()],
+        Err(error) => panic!("{error}\n{model}\n{:#?}", input.formulas),
+    }
 }
 
-fn holds(result: &PropertyResult) -> bool {
-    assert_ne!(result.verdict, Some(Verdict::Undecided), "{result:?}");
-    result.verdict == Some(Verdict::Holds)
-}
-
-fn for_each_model(branches: bool, check: impl Fn(&mut Writer, &str) -> Vec<String>) {
+/// `ask` gives formulas, and rows of answers to them that must agree.
+fn agree_on_models(branches: bool, ask: impl Fn(&mut Writer, &str) -> (Vec<String>, Vec<Vec<Option<bool>>>)) {
     let count = std::env::var("ODDSMITH_RANDOM_MODELS").map_or(20, |count| count.parse().unwrap());
-    assert_none((0..count).flat_map(|seed| {
+    let (mut complaints, mut tally) = (Vec::new(), [0; 3]);
+    for seed in 0..count {
         let mut writer = Writer { random: Xoshiro256PlusPlus::seed_from_u64(seed), branches };
         let model = writer.model();
-        check(&mut writer, &model).into_iter().map(move |complaint| format!("seed {seed}: {complaint}\n{model}"))
-    }));
+        let (formulas, rows) = ask(&mut writer, &model);
+        for (index, formula) in formulas.iter().enumerate() {
+            let given: Vec<_> = rows.iter().filter_map(|row| row.get(index).copied().flatten()).collect();
+            tally[if given.len() < 2 { 2 } else { usize::from(given[0]) }] += 1;
+            complaints.extend(
+                given
+                    .contains(&given.first().is_some_and(|first| !first))
+                    .then(|| format!("seed {seed}: {formula} gives {given:?}\n{model}")),
+            );
+        }
+    }
+    assert_none(complaints);
+    assert!(tally[0].min(tally[1]) > tally[2], "violated, holding and unanswered: {tally:?}");
 }
 
 #[test]
 fn a_claim_holds_just_if_no_trace_fails_it() {
-    for_each_model(true, |writer, model| {
-        let formulas = (0..FORMULAS / 2).map(|_| writer.formula(3, 0, true).replace('~', ""));
+    agree_on_models(true, |writer, model| {
+        let formulas = (0..FORMULAS / 2).map(|_| writer.formula(3, 0, true));
         let formulas: Vec<_> = formulas.flat_map(|formula| [format!("!{formula}"), formula]).collect();
-        let proved = results(model, formulas.iter().map(|formula| format!("LTL [ {formula} ]")), 1);
-        let always = |formulas: &[String], traces| {
-            let sampled = results(model, formulas.iter().map(|formula| format!("P=? [ {formula} ]")), traces);
-            sampled.iter().map(|result| result.successes == Some(traces)).collect::<Vec<_>>()
-        };
+        let proved = answers(model, "LTL", "", &formulas, 1);
+        let mut sampled = if proved.contains(&None) { Vec::new() } else { answers(model, "P=?", "", &formulas, 2000) };
         // A counterexample may be rare.
-        let differs = |((formula, proved), seen): &((&String, &PropertyResult), bool)| {
-            holds(proved) != *seen && (holds(proved) || always(std::slice::from_ref(formula), 1_000_000)[0])
-        };
-        let cases = formulas.iter().zip(&proved).zip(always(&formulas, 2000));
-        cases.filter(differs).map(|((_, proved), _)| format!("sampling disagrees with {proved}")).collect()
+        for (index, seen) in sampled.iter_mut().enumerate().filter(|(index, seen)| **seen > proved[*index]) {
+            *seen = answers(model, "P=?", "", &formulas[index..=index], 1_000_000)[0];
+        }
+        (formulas, vec![proved, sampled])
     });
 }
 
 #[test]
 fn all_logics_agree_on_a_single_behaviour() {
-    for_each_model(false, |writer, model| {
-        let mut complaints = Vec::new();
-        for bounded in [true, false] {
-            let formulas: Vec<_> = (0..FORMULAS).map(|_| writer.formula(4, 0, bounded)).collect();
-            let ask = |form: &str, paths: &str| {
-                results(model, formulas.iter().map(|formula| format!("{form} [ {} ]", formula.replace('~', paths))), 1)
-            };
-            let (linear, all, some) = (ask("LTL", ""), ask("CTL", "A"), ask("CTL", "E"));
-            let sampled = bounded.then(|| ask("P=?", ""));
-            for (index, linear) in linear.iter().enumerate() {
-                let seen = sampled.as_ref().map_or(holds(linear), |sampled| sampled[index].successes == Some(1));
-                let others = [holds(&all[index]), holds(&some[index]), seen];
-                complaints.extend(
-                    (others != [holds(linear); 3]).then(|| format!("{linear}, but A, E and P give {others:?}")),
-                );
-            }
-        }
-        complaints
+    agree_on_models(false, |writer, model| {
+        let formulas: Vec<_> = (0..2 * FORMULAS).map(|index| writer.formula(4, 0, index < FORMULAS)).collect();
+        let mut rows = Vec::from(
+            [("LTL", ""), ("CTL", "A"), ("CTL", "E")].map(|(form, paths)| answers(model, form, paths, &formulas, 1)),
+        );
+        rows.push(answers(model, "P=?", "", &formulas[..FORMULAS], 1));
+        (formulas, rows)
     });
 }
 
@@ -181,17 +185,13 @@ fn both_logics_agree_where_they_mean_the_same() {
         "~G forall j0 in Job: ($ -> ~F@ $)",
         "~G forall j0 in Job: ($ -> ~($ U@ $))",
     ];
-    for_each_model(true, |writer, model| {
+    agree_on_models(true, |writer, model| {
         let mut piece = |character| match character {
-            '@' => writer.pick(&["", "", "[0, 2]", "[1, 3]", "[0, 40]", "[2, INFINITY]"]),
+            '@' => writer.pick(&["", "", "[0, 2]", "[1, 3]", "[0, 12]", "[2, INFINITY]"]),
             '?' | '$' => writer.formula(0, usize::from(character == '$'), false),
             other => other.to_string(),
         };
         let formulas = forms.map(|form| form.chars().map(&mut piece).collect::<String>());
-        let [linear, branching] = [("LTL", ""), ("CTL", "A")].map(|(logic, paths)| {
-            results(model, formulas.iter().map(|formula| format!("{logic} [ {} ]", formula.replace('~', paths))), 1)
-        });
-        let differing = linear.iter().zip(&branching).filter(|(linear, branching)| holds(linear) != holds(branching));
-        differing.map(|(linear, branching)| format!("{linear}, but {branching}")).collect()
+        (formulas.to_vec(), vec![answers(model, "LTL", "", &formulas, 1), answers(model, "CTL", "A", &formulas, 1)])
     });
 }

@@ -34,7 +34,7 @@ pub fn mix(key: u64, word: u64) -> u64 {
 fn enumerate(trail: &mut Trail, law: Op, a: u64, b: u64) -> i64 {
     let successes = |trials: i64, chance: f64| {
         let possible = (0..=1 << 53).contains(&trials) && (0.0..=1.0).contains(&chance);
-        possible.then(|| (if chance == 1.0 { trials } else { 0 }, if chance == 0.0 { 0 } else { trials }))
+        possible.then_some((if chance == 1.0 { trials } else { 0 }, if chance == 0.0 { 0 } else { trials }))
     };
     match law {
         Op::Bernoulli => successes(1, f64::from_bits(a)),
