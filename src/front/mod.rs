@@ -1,6 +1,9 @@
 //! Readers: from a user's files to the IR.
 
+mod automata;
 mod files;
+#[expect(dead_code)]
+mod jani;
 mod net;
 mod odds;
 mod series;
