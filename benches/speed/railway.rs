@@ -11,13 +11,14 @@ use oddsmith::{Format, Input, Options, Verdict};
 use crate::compile;
 
 /// Without loops (`-l X`) NuSMV has least to do, and it is spared its counterexample.
+const SEARCH: &str = "go_bmc; check_ltlspec_bmc_inc -k 50 -l X";
 const SETTINGS: [(&str, &str); 4] = [
-    ("incremental", "go_bmc; check_ltlspec_bmc_inc -k 50 -l X"),
-    ("incremental, -coi", "set cone_of_influence; go_bmc; check_ltlspec_bmc_inc -k 50 -l X"),
-    ("simple BMC", "go_bmc; check_ltlspec_sbmc_inc -k 50 -N"),
-    ("simple BMC, -coi", "set cone_of_influence; go_bmc; check_ltlspec_sbmc_inc -k 50 -N"),
+    ("default", ""),
+    ("-coi", "set cone_of_influence;"),
+    ("no inlining", "unset rbc_inlining;"),
+    ("no inlining, -coi", "unset rbc_inlining; set cone_of_influence;"),
 ];
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 
 pub fn against_nusmv() {
     let Some(nusmv) = nusmv::NuSmv::find("the railway against NuSMV") else { return };
@@ -29,14 +30,14 @@ pub fn against_nusmv() {
         assert_eq!(report.results[0].verdict, Some(Verdict::Violated));
         started.elapsed().as_secs_f64()
     };
-    let theirs = |commands| {
-        let run = nusmv.run(&format!("unset counter_examples; {commands}"), &export).remove(0);
+    let theirs = |settings| {
+        let run = nusmv.run(&format!("unset counter_examples; {settings} {SEARCH}"), &export).remove(0);
         assert!(run.output.contains("is false"), "{}", run.output);
         run.seconds.expect("NuSMV finishes")
     };
     println!("NuSMV's settings   oddsmith s  NuSMV s  ratio");
-    for (label, commands) in SETTINGS {
-        let best = |(a, b): (f64, f64), _| (a.min(ours()), b.min(theirs(commands)));
+    for (label, settings) in SETTINGS {
+        let best = |(a, b): (f64, f64), _| (a.min(ours()), b.min(theirs(settings)));
         let (ours, theirs) = (0..ROUNDS).fold((f64::INFINITY, f64::INFINITY), best);
         println!("{label:17}  {ours:10.3}  {theirs:7.3}  {:5.3}", ours / theirs);
     }

@@ -7,7 +7,7 @@ use super::replay::{Replay, inconsistency};
 use super::stepper::{Outcome, Reading};
 use super::{Behaviour, Failure, Limit, Subject, Trouble};
 use crate::exec::Backend;
-use crate::ir::Formula;
+use crate::ir::{Formula, Logic};
 use crate::semantics::{Build, Firing, Script, compile};
 
 /// A replay that keeps its states as a graph of one path.
@@ -106,7 +106,8 @@ pub fn confirm(
         let mut run = Run { replay, graph: Graph { tick: scale.tick, ..Graph::default() }, keys: Vec::new() };
         let (exit, returns_to) = run.play(script, waits).map_err(|trouble| run.replay.blame(trouble))?;
         let question = Question::new(subject, property, &claim.formula, &run.graph, 0);
-        let is_shown = match question.judge(&run.graph, claim.logic, true)? {
+        // On a single behaviour, `A` and `E` say nothing.
+        let is_shown = match question.judge(&run.graph, Logic::Ltl, true)? {
             Finding::Holds(_) => holds == Some(true),
             Finding::Violated(_) => holds != Some(true),
             Finding::Open | Finding::Faulted(_) => is_out_of_reach,

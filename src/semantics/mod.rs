@@ -13,7 +13,7 @@ mod runtime;
 mod scale;
 mod script;
 
-pub use compile::{Build, Compiled, compile, evaluate_constant};
+pub use compile::{Build, Compiled, allowed_total, compile, evaluate_constant};
 pub use curves::Curve;
 pub use fault::{Fault, Limits, Stop};
 pub use journal::{Entry, LogKind};

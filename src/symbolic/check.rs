@@ -59,7 +59,7 @@ impl Circuit {
             Ok(rewritten) => rewritten,
             Err(reason) => return Outcome::Unsupported(reason),
         };
-        let effort = Effort { depth, proves: true, go_on };
+        let effort = Effort::new(depth, go_on);
         let mut inquiry = Inquiry { circuit: self, steps, effort };
         let outcome = if is_universal { inquiry.on_all_paths(readings) } else { inquiry.on_some_path(readings) };
         if matches!(outcome, Outcome::Faulted(_) | Outcome::Unsupported(_)) {
@@ -84,17 +84,19 @@ impl Circuit {
 
     /// The modes that are proved never to be entered.
     pub fn unreached_modes(&self, depth: usize, go_on: GoOn) -> Vec<(EntityId, ModeId)> {
-        let unreached = self.entries.iter().filter(|(_, entered)| self.never_holds(**entered, depth, go_on));
+        let effort = Effort::new(depth, go_on).slight();
+        let unreached = self.entries.iter().filter(|(_, entered)| self.never_holds(**entered, effort));
         unreached.map(|(mode, _)| *mode).collect()
     }
 
     /// The time between events, if that is proved to be always the same.
     pub(super) fn period(&self, go_on: GoOn) -> Option<f64> {
-        self.cycle.filter(|cycle| self.never_holds(cycle.broken, CYCLE_DEPTH, go_on)).map(|cycle| cycle.period)
+        self.cycle
+            .filter(|cycle| self.never_holds(cycle.broken, Effort::new(CYCLE_DEPTH, go_on)))
+            .map(|cycle| cycle.period)
     }
 
-    fn never_holds(&self, bit: Bit, depth: usize, go_on: GoOn) -> bool {
-        let effort = Effort { depth, proves: true, go_on };
+    fn never_holds(&self, bit: Bit, effort: Effort) -> bool {
         bit == Bit::FALSE || matches!(self.find(Observer::of_bit(self, |_| bit), effort), Finding::Never { .. })
     }
 

@@ -91,7 +91,8 @@ fn the_sat_engine_agrees_with_the_explicit_one() {
                 Some(Verdict::Undecided) => {
                     let is_open =
                         sat.as_ref().is_ok_and(|it| it.note.as_ref().is_some_and(|note| note.contains("no proof")));
-                    *tally.counts.entry("not proved".to_owned()).or_default() += usize::from(is_open);
+                    *tally.counts.entry("undecided for want of a proof".to_owned()).or_default() +=
+                        usize::from(is_open);
                     true
                 }
                 // A counterexample stands even if time can stop elsewhere.
@@ -115,7 +116,7 @@ fn nusmv_agrees_with_the_explicit_engine() {
     let Some(nusmv) = NuSmv::find("the random models in NuSMV") else { return };
     let texts: Vec<_> = seeds(24).map(|seed| Writer::scenario(seed, PROPERTIES)).collect();
     let export = |text: &String| Input::text(text).load().and_then(|project| project.export(Format::Smv)).unwrap();
-    let theirs = texts.par_chunks(12).flat_map(|texts| nusmv.verdicts(&Vec::from_iter(texts.iter().map(export))));
+    let theirs = texts.par_chunks(6).flat_map(|texts| nusmv.verdicts(&Vec::from_iter(texts.iter().map(export))));
     let mut tally = Tally::default();
     for ((seed, text), specs) in seeds(24).zip(&texts).zip(theirs.collect::<Vec<_>>()) {
         let fails = |name: &str| specs.get(name) == Some(&false);

@@ -25,6 +25,8 @@ mod wiring;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use statements::allowed_total;
+
 use super::fault::{Limits, Site};
 use super::journal::{LogKind, Note};
 use super::plan::{Plan, word};

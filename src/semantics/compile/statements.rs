@@ -1,5 +1,7 @@
 //! Lowers statements: bindings, assignments, loops and choices.
 
+use std::ops::RangeInclusive;
+
 use super::Routine;
 use super::analysis::Motion;
 use super::emitter::{Emitter, Local, ONE, ZERO, class_of, complaint};
@@ -17,6 +19,12 @@ use crate::semantics::plan::word;
 const UNMETERED_TURNS: u64 = 4096;
 /// How far the probabilities of a `choose` may be from 1, for rounding.
 const SUM_SLACK: f64 = 1e-9;
+
+/// What the weights of a `choose` may sum to.
+pub fn allowed_total(weighted: bool, has_else: bool) -> RangeInclusive<f64> {
+    let least = if has_else { 0.0 } else { 1.0 - SUM_SLACK };
+    if weighted { f64::MIN_POSITIVE..=f64::MAX } else { least..=1.0 + SUM_SLACK }
+}
 
 fn may_write_array(part: &Expr) -> bool {
     match &part.kind {
@@ -284,10 +292,11 @@ impl Emitter<'_> {
             thresholds.push(total);
             weights.push(at);
         }
-        let (least, most, message) = match (weighted, otherwise) {
-            (true, _) => (f64::MIN_POSITIVE, f64::MAX, "the weights sum to {}, and must sum to a positive number"),
-            (false, Some(_)) => (0.0, 1.0 + SUM_SLACK, "the probabilities sum to {}, which is more than 1"),
-            (false, None) => (1.0 - SUM_SLACK, 1.0 + SUM_SLACK, "the probabilities sum to {}, not to 1"),
+        let (least, most) = allowed_total(weighted, otherwise.is_some()).into_inner();
+        let message = match (weighted, otherwise) {
+            (true, _) => "the weights sum to {}, and must sum to a positive number",
+            (false, Some(_)) => "the probabilities sum to {}, which is more than 1",
+            (false, None) => "the probabilities sum to {}, not to 1",
         };
         let (enough, not_too_much) = (self.le(least, total), self.le(total, most));
         let valid = self.and(enough, not_too_much);

@@ -3,6 +3,7 @@
 use super::{Machine, Value, refusal};
 use crate::diag::{Result, Span};
 use crate::ir::{Expr, Law};
+use crate::semantics::allowed_total;
 use crate::symbolic::gates::Bit;
 use crate::symbolic::word::Word;
 
@@ -15,9 +16,8 @@ pub struct Draw {
 /// Which arms have a chance, the `else` last, unless the weights are a fault.
 fn open_arms(weights: &[f64], weighted: bool, has_else: bool) -> Option<Vec<bool>> {
     let total: f64 = weights.iter().sum();
-    let least = if has_else { 0.0 } else { 1.0 - 1e-9 };
-    let allowed = if weighted { f64::MIN_POSITIVE..=f64::MAX } else { least..=1.0 + 1e-9 };
-    let is_valid = weights.iter().all(|weight| *weight >= 0.0) && allowed.contains(&total);
+
+    let is_valid = weights.iter().all(|weight| *weight >= 0.0) && allowed_total(weighted, has_else).contains(&total);
     let rest = has_else.then_some(1.0 - total > weights.len() as f64 * f64::EPSILON);
     is_valid.then(|| weights.iter().map(|weight| *weight > 0.0).chain(rest).collect())
 }

@@ -20,13 +20,23 @@ pub struct Unrolling<'a> {
     /// Whether the last step meets the target.
     target: Bit,
     from_anywhere: bool,
+    evaluations: u64,
 }
 
 impl<'a> Unrolling<'a> {
     pub fn new(system: &'a System, solver: Solver<'a>, from_anywhere: bool) -> Self {
         let mut gates = Gates::default();
         let first = system.latches.iter().map(|latch| if from_anywhere { gates.leaf() } else { latch.first }).collect();
-        Self { system, gates, solver, inputs: Vec::new(), states: vec![first], target: Bit::FALSE, from_anywhere }
+        Self {
+            system,
+            gates,
+            solver,
+            inputs: Vec::new(),
+            states: vec![first],
+            target: Bit::FALSE,
+            from_anywhere,
+            evaluations: 0,
+        }
     }
 
     /// How many steps it has.
@@ -35,11 +45,12 @@ impl<'a> Unrolling<'a> {
     }
 
     pub fn work(&self) -> u64 {
-        self.solver.work() + (self.len() * self.system.gates.len()) as u64
+        self.solver.work() + self.evaluations + (self.len() * self.system.gates.len()) as u64
     }
 
-    /// Adds a step, and gives whether a path can meet the target there for the first time.
-    pub fn extend(&mut self) -> Result<bool, Stopped> {
+    /// Adds a step, and gives whether a path can meet the target there for the first time. Paths that visit a
+    /// state twice are ruled out only until this much work has been done.
+    pub fn extend(&mut self, work: u64) -> Result<bool, Stopped> {
         let System { gates: source, latches, inputs, lemma, target } = self.system;
         if self.gates.len() + source.len() > MAX_GATES {
             return Err(Stopped);
@@ -59,7 +70,7 @@ impl<'a> Unrolling<'a> {
             self.solver.require_any(&self.gates, [lemma.image(&images)]);
         }
         while self.solver.solve(&self.gates, [self.target])? {
-            if !self.from_anywhere || !self.forbid_repeats() {
+            if !self.from_anywhere || !self.forbid_repeats() || self.work() > work {
                 return Ok(true);
             }
         }
@@ -69,6 +80,7 @@ impl<'a> Unrolling<'a> {
     /// A shortest path visits no state twice. Rules out the repeats of the last solution, and gives whether it had any.
     fn forbid_repeats(&mut self) -> bool {
         let (values, mut seen, mut any) = (self.solver.values(&self.gates), HashMap::new(), false);
+        self.evaluations += values.len() as u64 / 8;
         for state in &self.states[..self.inputs.len()] {
             if let Some(earlier) = seen.insert(Vec::from_iter(state.iter().map(|bit| bit.value(&values))), state) {
                 let differences: Vec<_> = state.iter().zip(earlier).map(|(&a, &b)| self.gates.xor(a, b)).collect();
