@@ -85,10 +85,19 @@ impl Case<'_> {
                 Outcome::Witnessed(script) => shown(&script, Some(true))?,
                 Outcome::Violated(script) => shown(&script, Some(false))?,
                 Outcome::Faulted(script) => shown(&script, None)?,
-                Outcome::Undecided { depth } if !go_on(depth) => (Err(Limit::Cancelled), None, depth),
+                Outcome::Undecided { depth } | Outcome::MayFault { depth } if !go_on(depth) => {
+                    (Err(Limit::Cancelled), None, depth)
+                }
                 Outcome::Undecided { depth } => {
                     let reason =
                         format!("there is no counterexample of up to {depth} steps, and no proof; raise --depth");
+                    (Err(Limit::Other(reason)), None, depth)
+                }
+                Outcome::MayFault { depth } => {
+                    let reason = format!(
+                        "it holds unless the model faults after more than {depth} steps, and there is no proof that it \
+                        cannot; raise --depth, and stop any counter that grows for ever"
+                    );
                     (Err(Limit::Other(reason)), None, depth)
                 }
                 Outcome::Unsupported(reason) => (Err(Limit::Other(reason)), None, 0),

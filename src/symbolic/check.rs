@@ -28,6 +28,8 @@ pub enum Outcome {
     Faulted(Script),
     /// No counterexample has this many steps or fewer.
     Undecided { depth: usize },
+    /// It holds unless the model faults, which it does not within this many steps.
+    MayFault { depth: usize },
     /// Why the formula cannot be checked.
     Unsupported(String),
 }
@@ -68,7 +70,7 @@ impl Circuit {
         let passes = matches!(outcome, Outcome::Holds { .. } | Outcome::Witnessed(_));
         match remember(&self.faults, effort, || self.find_fault(effort)) {
             Finding::Found(run) => return Outcome::Faulted(run.script),
-            Finding::Unknown { depth } if passes => return Outcome::Undecided { depth },
+            Finding::Unknown { depth } if passes => return Outcome::MayFault { depth },
             _ => {}
         }
         match (passes && self.may_stall).then(|| remember(&self.stalls, effort, || self.find_stall(effort))) {
@@ -77,7 +79,7 @@ impl Circuit {
                 whether time must stop"
                     .to_owned(),
             ),
-            Some(Finding::Unknown { depth }) => Outcome::Undecided { depth },
+            Some(Finding::Unknown { depth }) => Outcome::MayFault { depth },
             _ => outcome,
         }
     }
@@ -133,7 +135,10 @@ impl Circuit {
         match search(&System::new(&observer.gates, &observer.latches, ranges, target), effort) {
             Reach::Reached(inputs) => match play(self, &observer, &inputs) {
                 Some(run) => Finding::Found(run),
-                None => Finding::Unknown { depth: inputs.len().saturating_sub(2) },
+                None => {
+                    observer.require_repeat(&self.latches);
+                    self.find(observer, effort.up_to(effort.depth))
+                }
             },
             Reach::Never { depth } => Finding::Never { depth },
             Reach::Unknown { depth } => Finding::Unknown { depth },

@@ -86,7 +86,7 @@ impl Circuit {
         let mut variables = ranges.open_state(model, &mut machine)?;
         let (mut sources, triggers) = watch_triggers(model, &mut machine)?;
         let (state_fault, mut firings) = (machine.take_fault(), Vec::new());
-        for (source, &(instance, trigger)) in sources.iter_mut().zip(&triggers) {
+        for (source, &[instance, trigger]) in sources.iter_mut().zip(&triggers) {
             source.writes = machine.trial(Bit::TRUE, |machine| machine.fire(instance, trigger))?.writes;
             firings.push((machine.take_fault(), std::mem::take(&mut machine.effects)));
         }
@@ -117,7 +117,7 @@ impl Circuit {
         let free_bits = occasions.clone().map(|(effects, _)| effects.free_bits).fold(0.0, f64::max);
         let entries = entries(model, &mut gates, occasions);
         let events =
-            triggers.into_iter().zip(chosen).zip(firings).map(|(((instance, trigger), fires), (_, effects))| Event {
+            triggers.into_iter().zip(chosen).zip(firings).map(|(([instance, trigger], fires), (_, effects))| Event {
                 instance: instances[instance].place,
                 trigger,
                 fires,
@@ -148,7 +148,7 @@ impl Circuit {
 }
 
 /// Looks at each trigger of each instance, and gives with it the index of both.
-fn watch_triggers(model: &Model, machine: &mut Machine) -> Result<(Vec<Source>, Vec<(usize, usize)>)> {
+fn watch_triggers(model: &Model, machine: &mut Machine) -> Result<(Vec<Source>, Vec<[usize; 2]>)> {
     let (mut sources, mut triggers) = (Vec::new(), Vec::new());
     for (id, instance) in machine.instances.clone().into_iter().enumerate() {
         for (index, (trigger, timer)) in
@@ -164,7 +164,7 @@ fn watch_triggers(model: &Model, machine: &mut Machine) -> Result<(Vec<Source>, 
                 watched: take(machine),
                 writes: BTreeMap::new(),
             });
-            triggers.push((id, index));
+            triggers.push([id, index]);
         }
     }
     Ok((sources, triggers))

@@ -18,8 +18,9 @@ pub struct Observer {
     pub finished: Bit,
     /// Whether the step from that state is needed too.
     pub sees_steps: bool,
-    /// Whether this step saves the state, and whether this state closes the loop from there.
+    /// Whether this step saves the state, whether an earlier one has, and whether this state closes the loop.
     pub saves: Bit,
+    saved: Bit,
     pub closed: Bit,
 }
 
@@ -27,7 +28,15 @@ impl Observer {
     /// Watches for a state, or a step, in which the bit holds.
     pub fn of_bit(circuit: &Circuit, bit: impl FnOnce(&mut Gates) -> Bit) -> Self {
         let (mut gates, latches) = (circuit.gates.clone(), [&circuit.latches[..], &[circuit.at_start]].concat());
-        Self { finished: bit(&mut gates), gates, latches, sees_steps: true, saves: Bit::FALSE, closed: Bit::FALSE }
+        Self {
+            finished: bit(&mut gates),
+            gates,
+            latches,
+            sees_steps: true,
+            saves: Bit::FALSE,
+            saved: Bit::FALSE,
+            closed: Bit::FALSE,
+        }
     }
 
     pub fn of_formula(circuit: &Circuit, steps: &Steps, formula: Bit) -> Self {
@@ -99,26 +108,33 @@ impl Observer {
         observer
     }
 
-    /// Only the latches that the formula depends on must repeat. The others do once the loop has run often enough.
+    /// Only the latches that the formula depends on must repeat. The others mostly do after some more turns.
     fn add_loop(&mut self, intact: Bit, postponements: &[Bit]) {
         let Self { gates, latches, .. } = self;
         let cone = gates.cone(postponements.iter().copied().chain([intact]), latches);
         let (saved, wish) = (gates.leaf(), gates.leaf());
         let (saves, looping) = (gates.and(wish, !saved), gates.or(wish, saved));
         let mut closed = gates.and(intact, saved);
-        for latch in latches.clone().into_iter().filter(|latch| cone[latch.now.node()]) {
-            let copy = gates.leaf();
-            latches.push(Latch { now: copy, first: Bit::FALSE, next: gates.choice(saved, copy, latch.now) });
-            let differs = gates.xor(copy, latch.now);
-            closed = gates.and(closed, !differs);
-        }
+        let repeating: Vec<_> = latches.iter().copied().filter(|latch| cone[latch.now.node()]).collect();
         for &postponed in postponements {
             let (kept, keeps) = (gates.leaf(), gates.and(looping, !postponed));
             latches.push(Latch { now: kept, first: Bit::FALSE, next: gates.or(kept, keeps) });
             closed = gates.and(closed, kept);
         }
         latches.push(Latch { now: saved, first: Bit::FALSE, next: looping });
-        (self.saves, self.closed) = (saves, closed);
+        (self.saves, self.saved, self.closed) = (saves, saved, closed);
+        self.require_repeat(&repeating);
+    }
+
+    /// Closes the loop only where these latches are as they were saved.
+    pub fn require_repeat(&mut self, latches: &[Latch]) {
+        for latch in latches {
+            let copy = self.gates.leaf();
+            let next = self.gates.choice(self.saved, copy, latch.now);
+            self.latches.push(Latch { now: copy, first: Bit::FALSE, next });
+            let differs = self.gates.xor(copy, latch.now);
+            self.closed = self.gates.and(self.closed, !differs);
+        }
     }
 }
 

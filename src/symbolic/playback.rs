@@ -90,7 +90,7 @@ pub fn play(circuit: &Circuit, observer: &Observer, inputs: &Inputs) -> Option<R
             player.states.pop();
             player.enter(latches, &inputs[loop_start + within]);
         }
-        let event = circuit.events.iter().find(|event| event.fires.value(&player.values))?;
+        let event = circuit.events.iter().find(|it| it.fires.value(&player.values)).expect("this is no deadlock");
         let draws = player.outcomes(&event.draws);
         player.script.firings.push(Firing { instance: event.instance, trigger: event.trigger, draws });
         let faults = circuit.step_fault.value(&player.values);

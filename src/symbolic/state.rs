@@ -176,8 +176,8 @@ impl Ranges {
             let next = &variables[address].next;
             guess.widenings += 1;
             let (low, high) = match guess.widenings {
-                ..=EXACT_WIDENINGS => (next.low, next.high),
-                ..=MAX_WIDENINGS => (
+                count if count <= EXACT_WIDENINGS => (next.low, next.high),
+                count if count <= MAX_WIDENINGS => (
                     thresholds.range(..=next.low).next_back().map_or(ANY_INT.0, |low| ANY_INT.0.max(*low)),
                     thresholds.range(next.high..).next().map_or(ANY_INT.1, |high| ANY_INT.1.min(*high)),
                 ),

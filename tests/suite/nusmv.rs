@@ -20,7 +20,7 @@ impl NuSmv {
         if python.is_none() {
             assert!(env::var_os("ODDSMITH_REQUIRE_NUSMV").is_none(), "NUSMV_PYTHON is not set");
             // Past the harness, which hides what a passing test prints.
-            writeln!(io::stderr(), "skipped: {what}, since NUSMV_PYTHON is not set").unwrap();
+            io::stderr().write_all(format!("skipped: {what}, since NUSMV_PYTHON is not set\n").as_bytes()).unwrap();
         }
         python.map(NuSmv)
     }

@@ -169,7 +169,8 @@ impl Writer {
                 let (idle, busy) = (this.block("every 2 { @; @; @ }"), this.block("every 2 { @; @ }"));
                 this.in_entity = false;
                 format!(
-                    "entity Plc(id: int) {{\nvar own = 0\nmode Idle {{ {idle} }}\nmode Busy {{ {busy} }}\n}}\ninstance plc = Plc(1)"
+                    "entity Plc(id: int) {{\nvar own = 0\nmode Idle {{ {idle} }}
+                    mode Busy {{ {busy} }}\n}}\ninstance plc = Plc(1)"
                 )
             }
             _ => this.entities(),

@@ -113,7 +113,7 @@ impl Printer {
         }
     }
 
-    /// Works out the text of these bits, and adds the definitions that it needs. Gives nothing if a formula is too long.
+    /// Works out the text of these bits, and adds the definitions that it needs. Fails if a formula is too long.
     pub fn prepare(
         &mut self,
         gates: &Gates,
