@@ -106,8 +106,9 @@ pub fn confirm(
         let mut run = Run { replay, graph: Graph { tick: scale.tick, ..Graph::default() }, keys: Vec::new() };
         let (exit, returns_to) = run.play(script, waits).map_err(|trouble| run.replay.blame(trouble))?;
         let question = Question::new(subject, property, &claim.formula, &run.graph, 0);
-        // On a single behaviour, `A` and `E` say nothing.
-        let is_shown = match question.judge(&run.graph, Logic::Ltl, true)? {
+        // On a single behaviour `A` says nothing, and a bound that has run out is only seen without it.
+        let logic = if holds == Some(true) { claim.logic } else { Logic::Ltl };
+        let is_shown = match question.judge(&run.graph, logic, true)? {
             Finding::Holds(_) => holds == Some(true),
             Finding::Violated(_) => holds != Some(true),
             Finding::Open | Finding::Faulted(_) => is_out_of_reach,
