@@ -9,6 +9,7 @@ mod statements;
 mod token;
 
 use crate::diag::Result;
+pub use parser::MAX_DEPTH;
 use parser::Parser;
 pub use token::Dialect;
 use token::Token;
