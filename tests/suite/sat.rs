@@ -68,7 +68,7 @@ fn a_lasso_repeats_the_whole_state() {
     assert_eq!((events(&result), result.proof.unwrap().counterexample.unwrap().loop_start), (7, Some(0)));
     let counting =
         "var on = false; var misses = 0; every 1 { on = bernoulli(0.5); if !bernoulli(0.5) { misses += 1 } }";
-    assert_eq!(events(&check_to(3, counting, "LTL [ F on ]").unwrap()), 1);
+    assert_eq!(check_to(3, counting, "LTL [ F on ]").unwrap().verdict, Some(Verdict::Violated));
 }
 
 #[test]

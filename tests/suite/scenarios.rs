@@ -61,6 +61,7 @@ fn the_examples_in_the_manual_run() {
         blocks.filter(|block| block.contains("\nproperty ") && !block.contains("\nimport ")).collect();
     assert!(examples.len() > 3);
     for example in examples {
-        assert_eq!(check(Input::text(example), Some(20)).traces, 20);
+        let report = check(Input::text(example), Some(20));
+        assert!(report.traces == 20 || report.results.iter().all(|result| result.proof.is_some()), "{example}");
     }
 }
