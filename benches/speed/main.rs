@@ -2,6 +2,7 @@
 //!
 //! `cargo bench` runs every section, and `cargo bench -- NAME` those whose name contains NAME.
 
+mod prism;
 mod railway;
 mod smart_grid;
 mod spin;
@@ -122,6 +123,7 @@ fn main() {
         ("series", studies::series),
         ("recording", studies::recording),
         ("spin", spin::race),
+        ("prism", prism::against_prism),
     ];
     for (name, section) in sections {
         if wanted.is_empty() || wanted.iter().any(|part| name.contains(part)) {
