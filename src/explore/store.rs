@@ -2,6 +2,11 @@
 
 use hashbrown::HashTable;
 
+/// A list of more bytes than this reserves so much that it gets pages of its own. Those cost nothing until they are used,
+/// and grow without being copied or leaving holes.
+const LONG_LIST: usize = 1 << 18;
+const MAPPED_BYTES: usize = 32 << 20;
+
 #[derive(Default)]
 pub struct Store {
     words: Vec<u64>,
@@ -27,12 +32,14 @@ pub fn hash(run: &[u64]) -> u64 {
 #[inline(always)]
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
     if items.capacity() - items.len() < more {
-        items.reserve_exact(more + items.len() / 4 + 64);
+        let is_long = size_of_val(&items[..]) > LONG_LIST;
+        items.reserve_exact(more + (items.len() / 4).max(if is_long { MAPPED_BYTES / size_of::<T>() } else { 64 }));
     }
 }
 
-pub fn bytes<T>(items: &Vec<T>) -> usize {
-    items.capacity() * size_of::<T>()
+/// With the room that [`reserve`] may add.
+pub fn bytes<T>(items: &[T]) -> usize {
+    size_of_val(items) / 4 * 5
 }
 
 impl Store {

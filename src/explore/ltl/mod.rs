@@ -56,7 +56,7 @@ impl Product<'_> {
     }
 
     fn bytes(&self) -> usize {
-        let tables: usize = self.tables.iter().map(bytes).sum();
+        let tables: usize = self.tables.iter().map(|table| bytes(table)).sum();
         bytes(&self.nodes)
             + tables
             + 32 * self.others.capacity()
