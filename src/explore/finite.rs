@@ -2,6 +2,7 @@
 
 use crate::diag::{Diagnostic, Result, Span};
 use crate::ir::{Cause, Expr, Kind, Law, Model};
+use crate::semantics::evaluate_constant;
 
 fn name(law: Law) -> Option<&'static str> {
     Some(match law {
@@ -18,6 +19,32 @@ fn name(law: Law) -> Option<&'static str> {
     })
 }
 
+/// The bits of an expression that the params alone decide.
+fn constant(expr: &Expr) -> Option<u64> {
+    expr.variable_part().is_none().then(|| evaluate_constant(expr).ok()).flatten().map(|words| words[0])
+}
+
+/// The first draw with endlessly many outcomes, outside the branches that the params switch off.
+fn endless_draw(expr: &Expr) -> Option<(Span, &'static str)> {
+    match &expr.kind {
+        Kind::Draw(law, _) if let Some(what) = name(*law) => Some((expr.span, what)),
+        Kind::If(condition, then, otherwise) => {
+            let [first, second] = [then, otherwise].map(|branch| endless_draw(branch));
+            match first.or(second).and_then(|_| constant(condition)) {
+                Some(truth) => {
+                    if truth != 0 {
+                        first
+                    } else {
+                        second
+                    }
+                }
+                None => endless_draw(condition).or(first).or(second),
+            }
+        }
+        _ => expr.children().into_iter().find_map(endless_draw),
+    }
+}
+
 pub fn require_finite(model: &Model) -> Result<()> {
     let mut found: Vec<(Span, String, &str)> = Vec::new();
     for entity in &model.entities {
@@ -25,23 +52,24 @@ pub fn require_finite(model: &Model) -> Result<()> {
             let what = format!("the flow of `{}`", entity.vars[flow.var].name);
             found.push((flow.derivative.span, what, "step a ranged variable with `every`, or use a timer"));
         }
-        for trigger in entity.triggers.iter().filter(|trigger| matches!(trigger.cause, Cause::Rate(_))) {
+        for trigger in entity
+            .triggers
+            .iter()
+            .filter(|trigger| matches!(&trigger.cause, Cause::Rate(rate) if constant(rate) != Some(0)))
+        {
             let hint = "write `every 1 { if bernoulli(p) { ... } }`";
             found.push((trigger.span, "the continuous delay of `rate`".to_owned(), hint));
         }
     }
     let atoms = model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
     for code in model.code().chain(atoms) {
-        code.walk(&mut |expr: &Expr| match expr.kind {
-            Kind::Draw(law, _) if let Some(what) = name(law) => {
-                found.push((expr.span, what.to_owned(), "draw with `bernoulli`, `uniform_int`, `binomial` or `choose`"))
-            }
-            Kind::Time => {
-                let hint = "use `after` or `every` in the model, and a bound such as `F[0, 5]` in a formula";
-                found.push((expr.span, "`time`, which flows without end".to_owned(), hint));
-            }
-            _ => {}
-        });
+        let draw = |(span, what): (Span, &str)| {
+            (span, what.to_owned(), "draw with `bernoulli`, `uniform_int`, `binomial` or `choose`")
+        };
+        found.extend(endless_draw(code).map(draw));
+        let hint = "use `after` or `every` in the model, and a bound such as `F[0, 5]` in a formula";
+        let time = code.find(|part| matches!(part.kind, Kind::Time));
+        found.extend(time.map(|time| (time.span, "`time`, which flows without end".to_owned(), hint)));
     }
     match found.into_iter().min_by_key(|(span, ..)| (span.file, span.start)) {
         Some((span, what, hint)) => Err(Diagnostic::at(span, format_args!("exhaustive checking cannot follow {what}"))

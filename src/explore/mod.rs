@@ -89,7 +89,7 @@ impl Trouble {
         match self {
             Self::Stop(stop) => match *stop {
                 Stop::Fault(fault) => Self::Failure(Failure::Fault((fault, before()).into())),
-                Stop::Limit(fault) => Limit::Other(format!("in one event, {}", fault.diagnostic.message)).into(),
+                Stop::Limit(fault) => Limit::Other(fault.diagnostic.message).into(),
                 Stop::Cancelled => Limit::Cancelled.into(),
             },
             other => other,

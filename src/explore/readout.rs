@@ -41,11 +41,15 @@ fn focus_of(expr: &Expr) -> Option<Focus> {
     })
 }
 
-fn add_focus(expr: &Expr, found: &mut Vec<Focus>) {
+/// A signal is shown itself, in place of what it reads.
+fn add_focus(expr: &Expr, signals: &[Signal], found: &mut Vec<Focus>) {
+    if signals.iter().any(|signal| signal.value.span == expr.span) {
+        return;
+    }
     let focus = focus_of(expr);
     let inner = if focus.is_some() { expr.place() } else { expr };
     found.extend(focus);
-    inner.children().into_iter().for_each(|child| add_focus(child, found));
+    inner.children().into_iter().for_each(|child| add_focus(child, signals, found));
 }
 
 pub struct Readout<'a> {
@@ -69,7 +73,8 @@ pub struct Readout<'a> {
 impl<'a> Readout<'a> {
     pub fn new(subject: &'a Subject, property: Option<usize>, length: usize) -> Self {
         let (atoms, mut focus) = (property.map_or(&[][..], |index| &subject.model.properties[index].atoms), Vec::new());
-        atoms.iter().for_each(|atom| add_focus(&atom.condition, &mut focus));
+        let signals = property.map_or(&[][..], |index| &subject.model.claim(index).signals);
+        atoms.iter().for_each(|atom| add_focus(&atom.condition, signals, &mut focus));
         let (seen, values, numbers, behaviour) = Default::default();
         Self { subject, property, atoms, focus, seen, values, length, numbers, time: 0.0, behaviour }
     }

@@ -14,7 +14,7 @@ use super::stepper::{Outcome, Reading, Stepper};
 use super::store::{Store, bytes, hash, reserve};
 use super::{Limit, Subject, Trouble};
 use crate::ir::{EntityId, ModeId};
-use crate::semantics::{Codec, Compiled, Scale};
+use crate::semantics::{Codec, Compiled, Scale, World};
 
 /// The words of successors that one batch aims for, in this many blocks.
 const BATCH_WORDS: usize = 1 << 16;
@@ -283,6 +283,15 @@ impl<'a> Search<'a> {
             source_ends.push(sources.len());
         }
         block
+    }
+
+    /// Shows a world in this state, if it has been found.
+    pub fn visit(&self, state: State, look: impl FnOnce(&mut World)) {
+        let Stepper { world, space, .. } = &mut *self.crew.steppers[0].lock().unwrap_or_else(PoisonError::into_inner);
+        let keys = &self.atlas.keys;
+        if (state as usize) < keys.len() && self.crew.codec.unpack(keys.get(state), space, world).is_ok() {
+            look(world);
+        }
     }
 
     /// The modes that no step so far has entered.

@@ -9,15 +9,16 @@ use super::readout::Readout;
 use super::replay::Replay;
 use super::search::{Search, Setback};
 use super::stepper::Reading;
-use super::{Behaviour, Failure, Limit, Subject, Trouble};
+use super::{Behaviour, Change, Failure, Limit, Subject, Trouble, Value};
 use crate::diag::Span;
 use crate::exec::Backend;
-use crate::ir::{EntityId, Formula, ModeId};
+use crate::ir::{Claim, EntityId, Formula, Logic, ModeId};
 use crate::semantics::{Build, Compiled, Stop, compile};
 
 /// The claims are first judged after this many steps, and again whenever the graph has grown this many times.
 const FIRST_LOOK: usize = 1 << 17;
 const GROWTH: usize = 4;
+const SUSPECT_SIZE: u64 = 100;
 const MOST_REMARKS: usize = 5;
 
 pub struct Conclusion {
@@ -86,9 +87,26 @@ impl<'a> Inquiry<'a> {
                 Err(self.replay(&path, None)?.step_fault(atlas.keys.get(path.last())))
             }
             (_, trouble) => match trouble.after(Behaviour::default) {
+                Trouble::Limit(limit @ (Limit::States | Limit::Memory)) => Ok(self.with_suspect(limit)),
                 Trouble::Limit(limit) => Ok(limit),
                 other => Err(other),
             },
+        }
+    }
+
+    /// The limit, with the largest integer that the last state found has changed, if that is large.
+    fn with_suspect(&self, limit: Limit) -> Limit {
+        let mut readout = Readout::new(self.subject, None, 2);
+        let last = self.search.atlas.keys.len().saturating_sub(1) as State;
+        [0, last].into_iter().for_each(|state| self.search.visit(state, |world| readout.note(world, false)));
+        let size = |change: &&Change| if let Value::Int(value) = change.value { value.unsigned_abs() } else { 0 };
+        let largest = readout.behaviour.steps.iter().skip(1).flat_map(|step| &step.changes).max_by_key(size);
+        match largest.filter(|change| size(change) >= SUSPECT_SIZE) {
+            Some(Change { name, value }) => Limit::Other(format!(
+                "`{name}` has reached {value} and may need a bound; {}",
+                self.subject.explain(&limit)
+            )),
+            None => limit,
         }
     }
 
@@ -154,8 +172,12 @@ impl<'a> Inquiry<'a> {
             }
             let graph = &self.search.atlas.graph;
             let last = limit.is_some() || graph.is_complete();
-            for (&property, conclusion) in properties.iter().zip(&mut conclusions).filter(|(_, known)| known.is_none())
-            {
+            let mut open: Vec<_> =
+                properties.iter().zip(&mut conclusions).filter(|(_, known)| known.is_none()).collect();
+            // Time bounds can cost much more, above all in LTL, and must not keep the others from their verdicts.
+            let cost = |claim: &Claim| (claim.formula.is_timed(), claim.logic == Logic::Ltl);
+            open.sort_by_key(|(property, _)| cost(self.subject.model.claim(**property)));
+            for (&property, conclusion) in open {
                 *conclusion = match (self.conclude(property, last), &limit) {
                     // At a limit a counterexample still stands, and nothing else does.
                     (Ok(Some(found)), limit) if limit.is_none() || matches!(found.holds, Ok(false)) => Some(found),

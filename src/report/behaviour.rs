@@ -97,7 +97,7 @@ impl Behaviour {
     }
 
     /// What comes after the last step, if that matters.
-    fn ending(&self) -> Option<String> {
+    pub(super) fn ending(&self) -> Option<String> {
         let last = self.steps.last()?;
         let start = self.loop_start.filter(|_| !self.deadlock);
         Some(match (start, self.until) {

@@ -118,7 +118,7 @@ fn a_counterexample_shows_signals_and_messages_and_no_empty_steps() {
         property quiet = LTL [ G F settled ]; property low = CTL [ AG EF half < 1 ]";
     let report = Input::text(model).compile().unwrap().check(&explicit()).unwrap();
     let found = report.results[1].proof.clone().unwrap().counterexample.unwrap();
-    assert_eq!((found.steps.len(), found.branches, &found.focus[..]), (3, true, &["half", "n"].map(String::from)[..]));
+    assert_eq!((found.steps.len(), found.branches, &found.focus[..]), (3, true, &["half".to_owned()][..]));
     assert_eq!(history(&found, "half"), ["0", "0.5", "1"]);
     assert_eq!(found.steps[1].messages[0], "sent shift(High)");
 }
@@ -172,8 +172,19 @@ fn a_limit_leaves_a_claim_undecided_but_lets_a_counterexample_stand() {
             check(ENDLESS, &format!("LTL [ G n < {last} ]"), options).results.remove(0).proof.unwrap().counterexample;
         assert_eq!(found.unwrap().steps.last().unwrap().step, last);
     }
+    assert_contains(&check(ENDLESS, "LTL [ G n >= 0 ]", &few_states).to_string(), "`n` has reached 500");
     let crowd = result("channel c; every 1 { for i in 0..5000 { send c } }", "LTL [ G true ]");
     assert_contains(&crowd.note.unwrap(), "more than 10000 spawned entities and messages");
+}
+
+#[test]
+fn a_long_deadline_takes_no_more_room_than_its_states() {
+    let model = "var n: 0..=6000 = 0; every 0.01 { n = (n + 1) % 6001 }";
+    let options = Options { limits: Limits { memory: 16, ..Limits::default() }, ..explicit() };
+    for (bound, verdict) in [(60.0, Verdict::Holds), (59.995, Verdict::Violated)] {
+        let report = check(model, &format!("LTL [ G (n > 0 -> F[0, {bound}] n == 0) ]"), &options);
+        assert_eq!(report.results[0].verdict, Some(verdict));
+    }
 }
 
 #[test]

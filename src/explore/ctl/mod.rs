@@ -122,7 +122,7 @@ impl<'a> Ctl<'a> {
             }
             Formula::Paths { all, path } if let Formula::Next(inner) = &**path => {
                 let inner = self.evaluate(inner, hopeful)?;
-                self.fixed_point(hopeful, |this, state, truth| {
+                self.fixed_point(hopeful.into(), |this, state, truth| {
                     let (event, successors) = (graph.label(state).exit().event, graph.successors.get(state));
                     let holds =
                         |&next: &State| this.sets.contains(if event { &inner[..] } else { truth }[next as usize], 0);
@@ -152,12 +152,14 @@ impl<'a> Ctl<'a> {
     }
 
     /// The least sets that `update` leaves as they are. It reads those of a state's successors.
+    /// A state that has not been looked at has `unknown`.
     fn fixed_point(
         &mut self,
-        hopeful: bool,
+        unknown: Set,
         mut update: impl FnMut(&mut Self, State, &[Set]) -> Set,
     ) -> Result<Truth, Limit> {
-        let (graph, mut truth) = (self.graph, self.by_label(hopeful, |_| false));
+        let (graph, mut truth) = (self.graph, vec![EMPTY; self.graph.size]);
+        truth[graph.successors.len()..].fill(unknown);
         let mut changes = |this: &mut Self, truth: &mut [Set], state: State| {
             let new = update(this, state, truth);
             std::mem::replace(&mut truth[state as usize], new) != new
@@ -209,7 +211,8 @@ impl<'a> Ctl<'a> {
     /// For each state, the times since an until began with which it is met from the state's first position on.
     fn clocks(&mut self, until: &Until, hopeful: bool) -> Result<Truth, Limit> {
         let (from, to) = until.ends();
-        self.fixed_point(hopeful, |this, state, clocks| match until.parts(state) {
+        let unknown = if hopeful { self.sets.make(vec![(0, to)], ENDLESS) } else { EMPTY };
+        self.fixed_point(unknown, |this, state, clocks| match until.parts(state) {
             (_, FULL) if until.window == Window::ALWAYS => FULL,
             (EMPTY, EMPTY) => EMPTY,
             (FULL, EMPTY) if until.window == Window::ALWAYS => this.onward(until, state, clocks),

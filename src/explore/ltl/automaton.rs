@@ -44,6 +44,8 @@ pub struct Automaton<'a> {
     states: Store,
     /// Whether each state has a duty that is never renewed, so that no accepted loop passes it.
     transient: Vec<bool>,
+    /// The only duty of each state, if that is a countdown.
+    pub countdowns: Vec<Option<Duty>>,
     pub promises: Store,
     pub moves: Vec<Move>,
     known: HashMap<(u32, u32), Range<usize>>,
@@ -57,9 +59,20 @@ impl<'a> Automaton<'a> {
     /// For the behaviours on which the question's formula has this value.
     pub fn new(graph: &'a Graph, question: &'a Question, value: bool, faults_pass: bool) -> Self {
         let (tree, root) = Tree::new(question, value);
-        let (states, transient, promises, moves, known) = Default::default();
-        let mut this =
-            Self { graph, question, tree, faults_pass, states, transient, promises, moves, known, met_unknown: false };
+        let (states, transient, countdowns, promises, moves, known) = Default::default();
+        let mut this = Self {
+            graph,
+            question,
+            tree,
+            faults_pass,
+            states,
+            transient,
+            countdowns,
+            promises,
+            moves,
+            known,
+            met_unknown: false,
+        };
         this.promises.intern(&[]);
         this.state(&[]);
         this.state(&[Duty::new(root, PLAIN)]);
@@ -82,6 +95,8 @@ impl<'a> Automaton<'a> {
         let id = self.states.intern(&duties.iter().flat_map(|duty| duty.pack()).collect::<Vec<_>>());
         if id as usize == self.transient.len() {
             self.transient.push(duties.iter().any(|duty| self.tree.is_once(duty.node)));
+            self.countdowns
+                .push(duties.first().copied().filter(|only| duties.len() == 1 && self.tree.is_countdown(only)));
         }
         id
     }

@@ -143,6 +143,22 @@ impl Tree {
         matches!(self.nodes[node as usize], Node::Until { release: false, repeats: false, .. })
     }
 
+    /// Whether a duty only keeps some atoms from now up to a time, so that an older one of its node asks less.
+    pub fn is_countdown(&self, duty: &Duty) -> bool {
+        let Node::Until { release: true, hold, window, goal, .. } = self.nodes[duty.node as usize] else {
+            return false;
+        };
+        let is_running = duty.context == PLAIN && duty.clock >= window.from && window.to < Window::ENDLESS;
+        is_running && hold.into_iter().chain([goal]).all(|part| self.is_timeless(part))
+    }
+
+    fn is_timeless(&self, node: u32) -> bool {
+        match &self.nodes[node as usize] {
+            Node::Join { parts, .. } => parts.iter().all(|&part| self.is_timeless(part)),
+            other => matches!(other, Node::Literal(..)),
+        }
+    }
+
     /// The unbounded eventualities that this node asks for at every position, if it is an unbounded `G`.
     pub fn renewed_by(&self, node: u32) -> Vec<u32> {
         let Node::Until { release: true, hold: None, window: Window::ALWAYS, goal, .. } = self.nodes[node as usize]

@@ -29,6 +29,8 @@ struct Product<'a> {
     nodes: Vec<(State, u32, u32)>,
     tables: [Vec<u32>; TABLES],
     others: HashMap<(State, u32), u32>,
+    /// For a state of the graph and a countdown's part of the formula, the furthest that it has come so far.
+    furthest: HashMap<(State, u32), u64>,
     /// The steps that an accepted loop could take.
     arcs: Lists,
     /// Those of each arc, up to the last that has any.
@@ -59,10 +61,21 @@ impl Product<'_> {
         let tables: usize = self.tables.iter().map(|table| bytes(table)).sum();
         bytes(&self.nodes)
             + tables
-            + 32 * self.others.capacity()
+            + 32 * (self.others.capacity() + self.furthest.capacity())
             + self.arcs.bytes()
             + bytes(&self.promises)
             + self.automaton.bytes()
+    }
+
+    /// Notes the node's countdown, if it has one. Gives whether another in its state is further on, and can do all that
+    /// this one can.
+    #[inline]
+    fn is_overtaken(&mut self, node: usize) -> bool {
+        let (state, duties, _) = self.nodes[node];
+        let Some(duty) = self.automaton.countdowns[duties as usize] else { return false };
+        let furthest = self.furthest.entry((state, duty.node)).or_default();
+        *furthest = duty.clock.max(*furthest);
+        duty.clock < *furthest
     }
 
     /// Adds the node's successors. Gives whether the behaviour up to it is accepted, whatever follows.
@@ -135,8 +148,8 @@ impl Product<'_> {
 /// A literal whose atom faults counts as `faults_pass`.
 pub fn find(graph: &Graph, question: &Question, value: bool, faults_pass: bool) -> Result<Found, Limit> {
     let automaton = Automaton::new(graph, question, value, faults_pass);
-    let (nodes, tables, others, arcs, promises) = Default::default();
-    let mut product = Product { graph, automaton, nodes, tables, others, arcs, promises };
+    let (nodes, tables, others, furthest, arcs, promises) = Default::default();
+    let mut product = Product { graph, automaton, nodes, tables, others, furthest, arcs, promises };
     if !product.automaton.follows_entities() && product.is_hopeless()? {
         return Ok(Found::Nothing(!graph.is_complete()));
     }
@@ -148,11 +161,12 @@ pub fn find(graph: &Graph, question: &Question, value: bool, faults_pass: bool) 
         let node = product.arcs.len();
         if node == level_end {
             (level_end, skipped_earlier) = (product.nodes.len(), is_partial);
+            (node..level_end).for_each(|node| _ = product.is_overtaken(node));
         }
         if node.is_multiple_of(1024) {
             question.admits(product.bytes() + loops::BYTES_PER_NODE * node)?;
         }
-        if graph.is_expanded(state) && product.expand(node as u32, &mut arcs)? {
+        if graph.is_expanded(state) && !product.is_overtaken(node) && product.expand(node as u32, &mut arcs)? {
             return Ok(Found::Behaviour(product.path(&product.stem(node as u32), None)?, skipped_earlier));
         }
         is_partial |= !graph.is_expanded(state) || product.automaton.met_unknown;

@@ -88,6 +88,7 @@ impl Behaviour {
         captions
             .extend((first.step > 0).then(|| format!("The steps before {} are left out.", Count(first.step as u64))));
         captions.extend((hidden > 0).then(|| format!("{} more values change.", Count(hidden as u64))));
+        let captions = [captions.join(" ")].into_iter().chain(self.ending()).collect();
         let labels: Vec<String> = names.iter().rev().chain(&["time"]).map(|&name| name.to_owned()).collect();
         let panel = Panel {
             height: 30.0 * labels.len() as f64,
@@ -96,6 +97,6 @@ impl Behaviour {
             series,
             ..Panel::default()
         };
-        Figure { title: title.to_owned(), captions: vec![captions.join(" ")], panels: vec![panel], shared_x: false }
+        Figure { title: title.to_owned(), captions, panels: vec![panel], shared_x: false }
     }
 }
