@@ -1,7 +1,7 @@
 //! Random finite models with channels, spawning and timers, under random formulas. The explicit engine must agree with
 //! the monitor that judges sampled traces, which shares no code with it, and its two logics with each other.
 
-use oddsmith::{Exhaustive, Input, Options, PropertyResult, Verdict};
+use oddsmith::{Behaviour, Exhaustive, Input, Options, PropertyResult, Verdict};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -108,6 +108,12 @@ impl Writer {
     }
 }
 
+/// Such a behaviour has probability 0, so no trace shows it.
+fn stops_time(behaviour: &Behaviour) -> bool {
+    let end = behaviour.steps.last().unwrap().time;
+    !behaviour.deadlock && behaviour.loop_start.is_some_and(|start| behaviour.steps[start].time == end)
+}
+
 /// For each formula, whether it holds on every behaviour or on every one of the traces. Absent if a limit is met, or if
 /// the model traps time, as some that answer their own messages do.
 fn answers(model: &str, form: &str, paths: &str, formulas: &[String], traces: u64) -> Vec<Option<bool>> {
@@ -116,6 +122,7 @@ fn answers(model: &str, form: &str, paths: &str, formulas: &[String], traces: u6
         (texts.fold(Input::text(model), Input::formula), Exhaustive { max_states: 20_000, ..Exhaustive::default() });
     let answer = |result: &PropertyResult| match result.verdict {
         Some(Verdict::Undecided) => None,
+        _ if result.proof.as_ref().and_then(|proof| proof.counterexample.as_ref()).is_some_and(stops_time) => None,
         verdict => Some(verdict == Some(Verdict::Holds) || result.successes == Some(traces)),
     };
     match input.compile().and_then(|model| model.check(&Options { threads: Some(2), exhaustive, ..sampling(traces) })) {
@@ -153,9 +160,12 @@ fn a_claim_holds_just_if_no_trace_fails_it() {
         let formulas = (0..FORMULAS / 2).map(|_| writer.formula(3, 0, true));
         let formulas: Vec<_> = formulas.flat_map(|formula| [format!("!{formula}"), formula]).collect();
         let proved = answers(model, "LTL", "", &formulas, 1);
-        let mut sampled = if proved.contains(&None) { Vec::new() } else { answers(model, "P=?", "", &formulas, 2000) };
+        let mut sampled =
+            if proved.iter().all(Option::is_none) { Vec::new() } else { answers(model, "P=?", "", &formulas, 2000) };
         // A counterexample may be rare.
-        for (index, seen) in sampled.iter_mut().enumerate().filter(|(index, seen)| **seen > proved[*index]) {
+        for (index, seen) in
+            sampled.iter_mut().enumerate().filter(|(index, seen)| **seen == Some(true) && proved[*index] == Some(false))
+        {
             *seen = answers(model, "P=?", "", &formulas[index..=index], 1_000_000)[0];
         }
         (formulas, vec![proved, sampled])
