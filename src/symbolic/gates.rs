@@ -89,7 +89,11 @@ impl Gates {
 
     /// The condition and the two branches, if the node is a choice between them.
     pub fn as_choice(&self, node: usize) -> Option<[Bit; 3]> {
-        let sides = self.nodes[node]?.map(|side| self.nodes[side.node()].filter(|_| side.is_negated()));
+        self.choice_of(self.nodes[node]?)
+    }
+
+    fn choice_of(&self, operands: [Bit; 2]) -> Option<[Bit; 3]> {
+        let sides = operands.map(|side| self.nodes[side.node()].filter(|_| side.is_negated()));
         let ([a, b], [c, d]) = (sides[0]?, sides[1]?);
         let pairings = [[a, b, c, d], [a, b, d, c], [b, a, c, d], [b, a, d, c]];
         let [condition, then, _, otherwise] = pairings.into_iter().find(|pairing| pairing[0] == !pairing[2])?;
@@ -113,6 +117,12 @@ impl Gates {
             (Some(inner), false) if inner.contains(&!a) => return Bit::FALSE,
             (Some(inner), true) if inner.contains(&!a) => return a,
             _ => {}
+        }
+        // NuSMV fails on a formula with a choice between equals.
+        if let Some([_, then, otherwise]) = self.choice_of([a, b])
+            && then == otherwise
+        {
+            return then;
         }
         *self.known.entry([a, b]).or_insert_with(|| {
             self.nodes.push(Some([a, b]));

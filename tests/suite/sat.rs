@@ -151,6 +151,7 @@ fn nusmv_reads_awkward_names_and_wide_integers() {
         property MODULE = LTL [ F G (cell[-1].count == 2 && next == Word.case && cell[0] is init) ]
         property word = CTL [ AG (wide % 500 == 0 && (EF wide == 1000)) ]
         property next = LTL [ G (wide < 1000 || cell_0_count == 0) ]
+        property same = LTL [ X ((wide > 0 && cell[0].count == 2) || (wide <= 0 && cell[0].count == 2)) ]
         property soon = LTL [ F[0, 3] wide > 0 ]";
     let text = Input::text(scenario).load().and_then(|project| project.export(Format::Smv)).unwrap();
     assert_contains(&text, "cell_m1_count : -2..2;");
