@@ -94,6 +94,7 @@ impl Prepared {
         if let Some(stopped) = handover.stopped.as_ref().filter(|stopped| stopped.reason == StopReason::TraceLimit) {
             complain(&stopped.message);
         }
+        outcome.refused().iter().for_each(|refusal| complain(&refusal.message));
         output::print(outcome, self.outputs.json)?;
         self.outputs.junit.iter().try_for_each(|path| output::write_text(path, &outcome.junit()))?;
         if let Some(path) = &self.outputs.report {

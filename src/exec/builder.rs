@@ -2,6 +2,9 @@
 
 use super::code::{Binary, Class, Function, FunctionId, HostOp, Instruction, Label, Operand, Register, Unary};
 
+/// Up to this many cases are tested one after another.
+const LONGEST_CASCADE: usize = 3;
+
 pub struct Builder {
     function: Function,
     wanted: Vec<bool>,
@@ -38,8 +41,10 @@ impl Builder {
 
     fn emit(&mut self, instruction: Instruction) {
         if self.reachable {
-            self.reachable =
-                !matches!(instruction, Instruction::Jump(_) | Instruction::Branch(..) | Instruction::Return(_));
+            self.reachable = !matches!(
+                instruction,
+                Instruction::Jump(_) | Instruction::Branch(..) | Instruction::Switch(..) | Instruction::Return(_)
+            );
             self.function.code.push(instruction);
         }
     }
@@ -201,6 +206,22 @@ impl Builder {
             self.branch(condition, next, label);
             self.place(next);
         }
+    }
+
+    /// Goes to the label of `value`, or else to `otherwise`. The values must differ.
+    pub fn switch(&mut self, value: Operand, mut cases: Vec<(i64, Label)>, otherwise: Label) {
+        if cases.len() <= LONGEST_CASCADE {
+            for (case, label) in cases {
+                let matches = self.eq(value, case);
+                self.jump_if(matches, label);
+            }
+            return self.jump(otherwise);
+        }
+        cases.sort_unstable();
+        for label in cases.iter().map(|(_, label)| *label).chain([otherwise]) {
+            self.wanted[label as usize] |= self.reachable;
+        }
+        self.emit(Instruction::Switch(value, cases, otherwise));
     }
 
     pub fn ret(&mut self, value: Operand) {

@@ -106,6 +106,8 @@ pub enum Instruction {
     Jump(Label),
     /// Goes to the first label if the operand is not zero.
     Branch(Operand, Label, Label),
+    /// Goes to the label of the operand's value, or else to the last. The values are in order.
+    Switch(Operand, Vec<(i64, Label)>, Label),
     Return(Operand),
 }
 

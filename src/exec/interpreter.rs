@@ -45,6 +45,11 @@ pub fn run<H: Host>(program: &Program, id: FunctionId, machine: &mut Machine<H>,
                 next = target(if read(condition) != 0 { *then } else { *otherwise });
                 continue;
             }
+            Instruction::Switch(value, cases, otherwise) => {
+                let case = cases.binary_search_by_key(&(read(value) as i64), |(case, _)| *case);
+                next = target(case.map_or(*otherwise, |case| cases[case].1));
+                continue;
+            }
             Instruction::Return(value) => return read(value),
         };
         registers[into.index as usize] = value;

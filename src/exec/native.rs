@@ -7,7 +7,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, MemFlagsData, Signature, Type, Value};
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variable};
 use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module};
 
@@ -272,6 +272,11 @@ impl<'a> Translator<'a> {
             Instruction::Branch(condition, then, otherwise) => {
                 let (condition, then, otherwise) = (self.value(condition), self.block(then), self.block(otherwise));
                 self.builder.ins().brif(condition, then, &[], otherwise, &[]);
+            }
+            Instruction::Switch(value, ref cases, otherwise) => {
+                let (value, otherwise, mut switch) = (self.value(value), self.block(otherwise), Switch::new());
+                cases.iter().for_each(|&(case, label)| switch.set_entry((case as u64).into(), self.block(label)));
+                switch.emit(&mut self.builder, value, otherwise);
             }
             Instruction::Return(value) => {
                 let value = self.value(value);

@@ -5,12 +5,15 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::net;
+use super::automata::form::Network;
+use super::{jani, net, prism};
 use crate::diag::{Diagnostic, Result, Sources, Span};
 use crate::ir::net::Net;
 use crate::syntax::{self, ast::Declaration};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+/// JANI is written by programs, and indented.
+const MAX_JANI_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 1000;
 
 fn unreadable(path: &Path, reason: impl Display, named_at: Option<Span>) -> Box<Diagnostic> {
@@ -38,18 +41,20 @@ pub struct Loader<'a> {
     pub folders: Vec<PathBuf>,
     pub declarations: Vec<Declaration>,
     pub net: Option<Net>,
+    pub network: Option<Network>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(sources: &'a mut Sources) -> Self {
-        Self { sources, seen: Vec::new(), folders: Vec::new(), declarations: Vec::new(), net: None }
+        Self { sources, seen: Vec::new(), folders: Vec::new(), declarations: Vec::new(), net: None, network: None }
     }
 
     pub fn file(&mut self, path: &Path, import: Option<Span>) -> Result<()> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if ["prism", "pm", "sm", "nm", "jani"].contains(&extension.as_str()) {
-            return Err(unreadable(path, format_args!("`.{extension}` models are not supported yet"), import)
-                .hint("write the model as an `.odds` scenario"));
+        let is_chain = ["prism", "pm", "sm", "nm", "jani"].contains(&extension.as_str());
+        if is_chain && !self.folders.is_empty() {
+            return Err(unreadable(path, format_args!("a `.{extension}` model cannot be part of another"), import)
+                .hint("give it as the first file"));
         }
         if extension == "ipn" && !self.folders.is_empty() {
             return Err(unreadable(path, "a Petri net cannot be part of another model", import)
@@ -63,12 +68,20 @@ impl<'a> Loader<'a> {
             return Err(unreadable(path, format_args!("a scenario may have at most {MAX_FILES} files"), import));
         }
         self.seen.push(identity);
-        let bytes = read_bytes(path, MAX_FILE_BYTES, import)?;
+        let bytes = read_bytes(path, if extension == "jani" { MAX_JANI_BYTES } else { MAX_FILE_BYTES }, import)?;
         let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-        if extension == "ipn" {
+        let name = path.display().to_string();
+        if let Some(network) = &mut self.network {
+            return prism::read_properties(&name, &text, self.sources, network);
+        } else if is_chain {
+            let read = if extension == "jani" { jani::read } else { prism::read };
+            self.network = Some(read(&name, &text, self.sources)?);
+            self.folders.push(PathBuf::new());
+            return Ok(());
+        } else if extension == "ipn" {
             return self.net(path, &text);
         }
-        self.text(&path.display().to_string(), &text, path.parent().unwrap_or("".as_ref()))
+        self.text(&name, &text, path.parent().unwrap_or("".as_ref()))
     }
 
     fn net(&mut self, path: &Path, text: &str) -> Result<()> {

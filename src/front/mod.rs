@@ -2,11 +2,12 @@
 
 mod automata;
 mod files;
-#[expect(dead_code)]
 mod jani;
 mod net;
 mod odds;
+mod prism;
 mod series;
+mod threshold;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -32,6 +33,8 @@ pub struct Parsed {
     declarations: Vec<Declaration>,
     /// If the scenario is a Petri net, the declarations are what its steps come to.
     pub net: Option<Net>,
+    /// If the scenario is a PRISM or JANI model, there are no declarations.
+    network: Option<automata::form::Network>,
     pub series: Vec<Arc<Series>>,
     /// Every file that was read.
     pub paths: Vec<PathBuf>,
@@ -56,6 +59,13 @@ impl Selection<'_> {
     }
 }
 
+fn require_property<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+    if names.clone().any(|name| name == wanted) {
+        return Ok(());
+    }
+    Err(Diagnostic::unplaced(format_args!("there is no property `{wanted}`")).suggest(wanted, names))
+}
+
 /// Reads a scenario, a file of further properties, and the series, some of which `data` may give other files for.
 pub fn read(
     scenario: &Scenario,
@@ -69,10 +79,10 @@ pub fn read(
         Scenario::Text(text) => loader.text("scenario", text, "".as_ref())?,
     }
     properties.map_or(Ok(()), |path| loader.file(path, None))?;
-    let files::Loader { declarations, net, folders, seen: mut paths, .. } = loader;
+    let files::Loader { declarations, net, network, folders, seen: mut paths, .. } = loader;
     let series = series::load_all(&declarations, &folders, data, &mut paths)?;
     net.iter().try_for_each(|_| net::check_property_names(&declarations))?;
-    Ok(Parsed { declarations, net, series, paths })
+    Ok(Parsed { declarations, net, network, series, paths })
 }
 
 impl Parsed {
@@ -89,6 +99,9 @@ impl Parsed {
 
     /// Makes the first of [`Self::models`].
     pub fn model(&self, selection: &Selection, sources: &mut Sources) -> Result<Model> {
+        if let Some(network) = &self.network {
+            return prism::model(network, selection, sources);
+        }
         let dialect = if self.net.is_some() { Dialect::Net } else { Dialect::Scenario };
         let mut additions = odds::Additions { varied: selection.varied, ..Default::default() };
         for (name, value) in selection.params {
@@ -111,11 +124,7 @@ impl Parsed {
         let declared = model.properties.len() - selection.formulas.len() - usize::from(selection.columns.is_some());
         let structural = || self.net.iter().flat_map(|_| net::PROPERTIES);
         let names = || model.properties[..declared].iter().map(|property| property.name.as_str()).chain(structural());
-        if let Some(unknown) = selection.properties.iter().find(|wanted| names().all(|name| name != *wanted)) {
-            return Err(
-                Diagnostic::unplaced(format_args!("there is no property `{unknown}`")).suggest(unknown, names())
-            );
-        }
+        selection.properties.iter().try_for_each(|wanted| require_property(wanted, names()))?;
         model.properties.extract_if(..declared, |property| !selection.keeps(&property.name)).for_each(drop);
         Ok(model)
     }

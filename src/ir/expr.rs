@@ -93,7 +93,7 @@ pub enum Kind {
     /// An array whose item at each index is the expression with the local bound to that index.
     Tabulate(LocalId, Box<Expr>),
     Unary(Unary, Box<Expr>),
-    /// Both operands are integers, or both real.
+    /// Both operands are integers, or both real. With a range as its type, it cannot overflow.
     Binary(Binary, Box<Expr>, Box<Expr>),
     Compare(Comparison, Box<Expr>, Box<Expr>),
     /// Faults unless the operand lies in this expression's range type.

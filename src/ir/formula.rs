@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::chain::Expectation;
 use super::{EntityId, Expr, LocalId};
 use crate::diag::Span;
 use crate::stats::{Question, Statistic};
@@ -25,6 +26,7 @@ impl Property {
 pub enum Goal {
     Probability(Question, Formula),
     Measure(Statistic, Measure),
+    Expectation(Expectation),
     /// A requirement on every behaviour.
     Proof(Claim),
     /// Every atom's values along one trace.
@@ -114,7 +116,7 @@ pub enum Formula {
     Atom(usize),
     Not(Box<Formula>),
     Or(Vec<Formula>),
-    /// `hold U[from, to] goal`; without `hold`, `F[from, to] goal`. Only in a [`Claim`] can `to` be infinite.
+    /// `hold U[from, to] goal`; without `hold`, `F[from, to] goal`. In a [`Claim`] or a chain, `to` can be infinite.
     Until {
         hold: Option<Box<Formula>>,
         from: f64,

@@ -1,5 +1,6 @@
 //! The typed model and formulas that every reader produces and every engine consumes.
 
+pub mod chain;
 mod expr;
 mod formula;
 pub mod net;
@@ -11,7 +12,7 @@ pub use series::*;
 
 use std::sync::Arc;
 
-use crate::diag::Span;
+use crate::diag::{Diagnostic, Span};
 
 pub type EntityId = usize;
 pub type VarId = usize;
@@ -39,6 +40,10 @@ pub struct Model {
     pub properties: Vec<Property>,
     /// The params that take whole numbers only.
     pub integer_params: Vec<String>,
+    /// If present, the world is the only entity, and has no triggers or flows.
+    pub chain: Option<Arc<chain::Chain>>,
+    /// The names of the properties that cannot be answered, each with the reason.
+    pub refused: Vec<(String, Diagnostic)>,
 }
 
 #[derive(Clone, Debug)]

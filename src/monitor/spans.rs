@@ -38,6 +38,8 @@ impl Position {
     pub fn moved(self, delay: f64, after: bool) -> Self {
         if self.time == f64::INFINITY {
             return self;
+        } else if delay == f64::INFINITY {
+            return Self::END;
         }
         let time = self.time + delay;
         Self { time, slack: self.slack.max((TIE * time.max(self.time)) as f32), place: if after { AFTER } else { 0 } }

@@ -7,7 +7,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::summary::{Row, first_failure};
 use super::text::{Estimate, counted, one_line, point, printable};
-use crate::run::Stopped;
+use crate::run::{Refusal, Stopped};
 use crate::stats::Verdict;
 
 /// One answer, as a test.
@@ -40,6 +40,10 @@ impl Case {
             complete: result.complete && (result.estimate.is_some() || result.is_exhaustive()),
             text: lines.join("\n"),
         }
+    }
+
+    pub fn refused(refusal: &Refusal) -> Self {
+        Self { name: refusal.property.clone(), ..Self::unfinished(&refusal.message) }
     }
 
     fn unfinished(message: &str) -> Self {

@@ -7,14 +7,18 @@ use super::junit::{self, Case};
 use super::summary::{Row, rows};
 use super::text::{Estimate, distinct};
 use super::{Figure, SweepPlot};
-use crate::run::{Comparison, Error, Report, Solution, StopReason, Stopped, Sweep};
+use crate::run::{Comparison, Error, Refusal, Report, Solution, StopReason, Stopped, Sweep};
 use crate::stats::Verdict;
 
 /// The result of a check or a study. It displays as a table.
 pub trait Outcome: fmt::Display {
-    /// The command line's exit code: 130 if interrupted, else 1 if a requirement is violated, else 3 if one is
-    /// undecided, an estimate is lacking or a limit was met, else 0. A solution or a comparison has no verdicts.
+    /// The command line's exit code: 130 if interrupted, else 2 if a property was refused, else 1 if a requirement is
+    /// violated, else 3 if one is undecided, an estimate is lacking or a limit was met, else 0. A solution or a
+    /// comparison has no verdicts.
     fn exit_code(&self) -> u8;
+
+    /// The properties that were left out, since they cannot be answered.
+    fn refused(&self) -> &[Refusal];
 
     /// One self-contained page: the results, their plots, a failing trace, the model, and how to get them again.
     fn html(&self, provenance: &Provenance) -> Result<String, Error>;
@@ -41,10 +45,11 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn exit_code(&self, stopped: &Option<Stopped>) -> u8 {
+    fn exit_code(&self, stopped: &Option<Stopped>, refused: &[Refusal]) -> u8 {
         let any = |verdict| self.cases.iter().any(|case| case.verdict == Some(verdict));
         match stopped {
             Some(Stopped { reason: StopReason::Interrupted, .. }) => 130,
+            _ if !refused.is_empty() => 2,
             _ if any(Verdict::Violated) => 1,
             None if !any(Verdict::Undecided) && self.cases.iter().all(|case| case.complete) => 0,
             _ => 3,
@@ -100,7 +105,7 @@ impl Comparison {
 }
 
 macro_rules! outcome {
-    ($kind:ty, $figures:expr) => {
+    ($kind:ty, $figures:expr $(, $refused:ident)?) => {
         impl fmt::Display for $kind {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 self.summary().fmt(f)
@@ -109,7 +114,11 @@ macro_rules! outcome {
 
         impl Outcome for $kind {
             fn exit_code(&self) -> u8 {
-                self.parts().exit_code(&self.stopped)
+                self.parts().exit_code(&self.stopped, self.refused())
+            }
+
+            fn refused(&self) -> &[Refusal] {
+                [$(&self.$refused[..],)? &[]][0]
             }
 
             fn html(&self, provenance: &Provenance) -> Result<String, Error> {
@@ -119,14 +128,15 @@ macro_rules! outcome {
             }
 
             fn junit(&self) -> String {
-                let Parts { command, cases, .. } = self.parts();
+                let Parts { command, mut cases, .. } = self.parts();
+                cases.extend(self.refused().iter().map(Case::refused));
                 junit::document(command, cases, self.stopped.as_ref(), Some(self.seed), self.seconds)
             }
         }
     };
 }
 
-outcome!(Report, Report::figures);
-outcome!(Sweep, Sweep::figures);
+outcome!(Report, Report::figures, refused);
+outcome!(Sweep, Sweep::figures, refused);
 outcome!(Solution, |solution: &Solution| vec![Ok(solution.plot())]);
-outcome!(Comparison, |comparison: &Comparison| vec![Ok(comparison.plot())]);
+outcome!(Comparison, |comparison: &Comparison| vec![Ok(comparison.plot())], refused);

@@ -6,7 +6,8 @@ use std::fmt;
 use super::table::{Align, Table};
 use super::text::{Count, Estimate, counted, distinct, one_line, percent, point, short};
 use crate::run::{
-    Behaviour, Comparison, Difference, Engine, PropertyResult, Report, Solution, StopReason, Stopped, Sweep, SweepRow,
+    Behaviour, Comparison, Difference, Engine, PropertyResult, Refusal, Report, Solution, StopReason, Stopped, Sweep,
+    SweepRow,
 };
 use crate::stats::IntervalKind;
 
@@ -49,6 +50,7 @@ impl Report {
     pub(super) fn summary(&self) -> Summary<'_> {
         let rows = self.rows();
         let mut notes = notes(&[], &rows);
+        notes.extend(self.refused.iter().map(refusal_note));
         if !self.unreached_modes.is_empty() {
             notes.push(format!("Modes never reached: {}", self.unreached_modes.join(", ")));
         }
@@ -68,6 +70,7 @@ impl Sweep {
     pub(super) fn summary(&self) -> Summary<'_> {
         let (params, rows) = (&self.table.params, rows(&self.table.results));
         let mut notes = notes(params, &rows);
+        notes.extend(self.refused.iter().map(refusal_note));
         notes.extend(stop_note(&self.stopped, "Points may be missing or unfinished."));
         let mut points = counted(distinct(rows.iter().map(|row| row.0)).len() as u64, "point");
         if self.resumed > 0 {
@@ -137,6 +140,7 @@ impl Comparison {
         let mut notes = self.designs().to_vec();
         let note = |result: &Difference| Some(format!("{}: {}", result.property, result.note.as_ref()?));
         notes.extend(self.results.iter().filter_map(note));
+        notes.extend(self.refused.iter().map(refusal_note));
         notes.extend(stop_note(&self.stopped, comfort(self.results.iter().map(|result| result.interval))));
         let pairs = counted(self.results.iter().map(|result| result.samples).max().unwrap_or(0), "pair");
         let effort =
@@ -226,6 +230,10 @@ fn comfort(mut kinds: impl Iterator<Item = IntervalKind>) -> &'static str {
     } else {
         "The intervals are wider than asked, and valid."
     }
+}
+
+fn refusal_note(Refusal { property, message }: &Refusal) -> String {
+    format!("{property}: refused: {}", message.lines().next().unwrap_or_default().trim_start_matches("error: "))
 }
 
 fn stop_note(stopped: &Option<Stopped>, comfort: &str) -> Option<String> {

@@ -52,6 +52,7 @@ impl Model {
             seconds: session.seconds(),
             results: self.merged(tally.results(self), proofs.results),
             unreached_modes: proofs.unreached_modes,
+            refused: self.refused.clone(),
             traces: tally.traces,
             events: tally.events,
             seed,

@@ -84,6 +84,7 @@ impl Design<'_> {
             stopped: tally.ending(&job)?.or(session.stopped.take().filter(|_| !tally.is_complete())),
             seconds: session.seconds(),
             results,
+            refused: a.refused.clone(),
             events: tally.events,
             confidence: options.precision.confidence,
             a: self.label(other),

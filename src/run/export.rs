@@ -16,6 +16,9 @@ impl Project {
         let selection = Selection { params, varied: &[], properties, formulas, columns: None };
         let (_, text) = on_deep_stack(self.sources.clone(), |sources| {
             let model = self.parsed.model(&selection, sources)?;
+            if model.chain.is_some() {
+                return Err(diag::Diagnostic::unplaced("a PRISM or JANI model cannot be exported"));
+            }
             write(&model, self.parsed.net.as_ref(), sources)
         })?;
         Ok(text)

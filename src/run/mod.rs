@@ -27,7 +27,7 @@ pub use model::Model;
 pub use options::Options;
 pub use project::{Input, Project};
 pub use proofs::*;
-pub use results::{Failure, Progress, PropertyResult, Report, StopReason, Stopped};
+pub use results::{Failure, Progress, PropertyResult, Refusal, Report, StopReason, Stopped};
 pub use simulate::Simulation;
 pub use solve::Search;
 pub use studies::*;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Engine, Error, PropertyResult, StopReason, Stopped};
+use super::{Engine, Error, PropertyResult, Refusal, StopReason, Stopped};
 use crate::diag::{self, Sources};
 use crate::exec::Backend;
 use crate::explore;
@@ -46,6 +46,7 @@ pub struct Model {
     order: Vec<(String, bool)>,
     pub(super) backend: Backend,
     pub(super) integer_params: Vec<String>,
+    pub(super) refused: Vec<Refusal>,
 }
 
 impl Model {
@@ -73,13 +74,17 @@ impl Model {
                 Goal::Measure(statistic, measure) => {
                     Ask::Measure(statistic, matches!(measure.summary, Summary::Each(_)))
                 }
+                Goal::Expectation(_) => Ask::Measure(Statistic::Mean, false),
                 Goal::Proof(_) => unreachable!("claims are not sampled"),
                 Goal::Table(headings) => Ask::Table(headings),
             },
         };
         let (properties, integer_params) = (model.properties.into_iter().map(describe).collect(), model.integer_params);
+        let refusal =
+            |(property, reason): (String, diag::Diagnostic)| Refusal { property, message: sources.render(&reason) };
+        let refused = model.refused.into_iter().map(refusal).collect();
         let (sources, setting, backend) = (Sources::default(), String::new(), build.backend);
-        Ok(Self { sources, setting, compiled, tasks, properties, claims, order, backend, integer_params })
+        Ok(Self { sources, setting, compiled, tasks, properties, claims, order, backend, integer_params, refused })
     }
 
     /// The names of the properties, in the order of a report's results.

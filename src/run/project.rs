@@ -191,9 +191,12 @@ impl Project {
                 set_claims_aside(&mut models, properties.len() + formulas.len() > 0 && variant.samples_only)?;
             }
             if models.iter().all(|model| model.properties.is_empty()) {
-                return Err(Diagnostic::unplaced("there is no property to answer").hint(
-                    "declare one, as in `property safe = P=? [ G[0, 10] level < 5 ]`, or give one with `--formula`",
-                ));
+                return Err(Diagnostic::unplaced("there is no property to answer").hint(match models[0].chain {
+                    Some(_) => "give a file of properties, or one with `--formula`",
+                    None => {
+                        "declare one, as in `property safe = P=? [ G[0, 10] level < 5 ]`, or give one with `--formula`"
+                    }
+                }));
             }
             Model::new(models, build, sources)
         })?;

@@ -27,6 +27,18 @@ pub struct Report {
     /// The modes, such as `Pump.Broken`, that exhaustive checking has shown no behaviour to enter.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreached_modes: Vec<String>,
+    /// The properties of a PRISM or JANI file that cannot be answered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refusal>,
+}
+
+/// A property that is left out, while the others of its file are answered.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    /// Its name.
+    pub property: String,
+    /// The reason, with the line.
+    pub message: String,
 }
 
 /// The answer to one property.

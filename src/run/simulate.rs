@@ -35,7 +35,7 @@ fn finding(property: &Property, task: &Task, outcome: &Outcome, end: f64) -> Fin
     }
     let (values, _) = found.values();
     let value = (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
-    Finding { time: task.horizon(), value, ..unknown }
+    Finding { time: if task.horizon().is_finite() { task.horizon() } else { end }, value, ..unknown }
 }
 
 /// The outcomes of a trace, the time of its last state, and its table and log.
@@ -79,14 +79,17 @@ impl Project {
         else {
             unreachable!("the table comes last")
         };
-        let until = simulation.until.or(model.tasks[..table].iter().map(Task::horizon).reduce(f64::max));
+        let horizons = || model.tasks[..table].iter().map(Task::horizon);
+        let until =
+            simulation.until.or(horizons().map(|time| if time.is_finite() { time } else { 0.0 }).reduce(f64::max));
         let until = until
             .filter(|until| (0.0..=1e300).contains(until))
             .ok_or_else(|| Error::advice("the trace needs an end", "give a time that is not negative with --until"))?;
         let mut latest = until;
-        // How long an `X` waits shows only on the trace itself.
+        // How long an `X` or an unbounded property waits shows only on the trace itself.
         if simulation.until.is_none()
-            && model.tasks.iter().any(|task| matches!(task, Task::Judge(shape) if shape.has_next))
+            && (horizons().any(f64::is_infinite)
+                || model.tasks.iter().any(|task| matches!(task, Task::Judge(shape) if shape.has_next)))
         {
             let (outcomes, ended, _) = run(&model, seed, table, &mut session)?;
             let decided = |outcome| {
@@ -98,10 +101,9 @@ impl Project {
         let (outcomes, _, (recorder, journal)) = run(&model, seed, table + 1, &mut session)?;
 
         // The table's own ending comes first, since a property may have failed on its own atom alone.
-        let stop = outcomes
-            .iter()
-            .rev()
-            .find_map(|outcome| if let Outcome::Stopped(stop) = outcome { Some(&**stop) } else { None });
+        let stop = outcomes.iter().rev().find_map(|outcome| {
+            if let Outcome::Stopped(stop) | Outcome::CutOff(stop, _) = outcome { Some(&**stop) } else { None }
+        });
         let error = stop.and_then(|stop| match model.ending(stop, seed, trace) {
             Ok(limit) => limit.as_ref().or(session.stopped.as_ref()).map(Error::stopped),
             Err(fault) => Some(fault),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, PropertyResult, Stopped};
+use super::{Error, PropertyResult, Refusal, Stopped};
 pub use crate::ir::ColumnKind;
 pub use crate::semantics::LogKind;
 use crate::stats::{IntervalKind, Precision};
@@ -88,6 +88,9 @@ pub struct Sweep {
     pub table: SweepTable,
     /// Why the sweep ended before its last point, or the first limit that a trace met.
     pub stopped: Option<Stopped>,
+    /// The properties of a PRISM or JANI file that cannot be answered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refusal>,
 }
 
 /// The rows of a sweep, as its CSV file holds them.
@@ -174,6 +177,9 @@ pub struct Comparison {
     pub results: Vec<Difference>,
     /// Why sampling ended early, if it did.
     pub stopped: Option<Stopped>,
+    /// The properties of a PRISM or JANI file that cannot be answered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<Refusal>,
 }
 
 /// A property's value in design B, less its value in design A.

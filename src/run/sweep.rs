@@ -251,6 +251,7 @@ impl Project {
         // A mistake in the model or the options is found before any file is touched.
         let first = last.insert(self.build(Variant::point(&grid.point(0), None))?);
         Tally::new(&Job::new(first, options, 0))?;
+        let refused = first.refused.clone();
         for (index, vary) in grid.vary.iter().enumerate().filter(|(_, vary)| vary.values.len() <= LONGEST_TYPED_LIST) {
             for value in &vary.values[1..] {
                 let mut params = grid.point(0);
@@ -309,6 +310,7 @@ impl Project {
             precision: options.precision.clone(),
             resumed,
             table,
+            refused,
             stopped,
         })
     }

@@ -6,12 +6,14 @@ use super::model::{Ask, Property};
 use super::workers::Job;
 use super::{Difference, Error, Failure, Model, Progress, PropertyResult, Stopped};
 use crate::diag::Number;
-use crate::semantics::Stop;
+use crate::semantics::{Limits, Stop};
 use crate::sim::{Finding, Outcome};
-use crate::stats::{self, Answer, DifferenceRule, MeasureRule, Precision, Statistic};
+use crate::stats::{
+    self, Answer, CensoredRule, DifferenceRule, IntervalKind, MeasureRule, Precision, Statistic, Verdict,
+};
 
 enum Rule {
-    Probability(stats::Rule),
+    Probability(CensoredRule),
     Measure(Box<MeasureRule>),
     Difference(Box<DifferenceRule>),
 }
@@ -30,7 +32,9 @@ macro_rules! any_rule {
 impl Rule {
     fn new(property: &Property, precision: &Precision, compared: bool) -> Result<Self, String> {
         match (&property.ask, compared) {
-            (Ask::Probability(question), false) => stats::Rule::new(*question, precision).map(Rule::Probability),
+            (Ask::Probability(question), false) => {
+                stats::Rule::new(*question, precision).map(CensoredRule::new).map(Rule::Probability)
+            }
             (Ask::Measure(statistic, pooled), false) => {
                 MeasureRule::new(*statistic, *pooled, precision).map(Box::new).map(Rule::Measure)
             }
@@ -49,6 +53,75 @@ struct Entry {
     rule: Rule,
     bad_value: bool,
     first_failure: Option<Failure>,
+    cut_off: Option<CutOff>,
+    /// The trace that showed the mean to be infinite.
+    infinite: Option<u64>,
+}
+
+/// The traces that met a limit before they had decided a property.
+struct CutOff {
+    /// What ended the first, its side and its index.
+    first: (Arc<Stop>, usize, u64),
+    traces: u64,
+    events: u64,
+}
+
+impl Entry {
+    /// Takes the outcomes of a trace, or of a pair. Gives whether the property needs no more.
+    fn add<'a>(&mut self, trace: u64, outcomes: impl Iterator<Item = &'a Outcome>) -> bool {
+        let mut findings = [None; 2];
+        for (side, outcome) in outcomes.enumerate() {
+            match outcome {
+                Outcome::Found(finding, _) => findings[side] = Some(finding),
+                Outcome::CutOff(stop, events) => return self.add_cut_off((Arc::clone(stop), side, trace), *events),
+                _ => unreachable!("none has stopped"),
+            }
+        }
+        let [(values, random), (others, other_random)] =
+            findings.map(|it| it.map_or((&[][..], false), Finding::values));
+        match (findings[0], &self.rule) {
+            (Some(Finding::Decision(decision)), _) if decision.holds == self.bad_value => {
+                self.first_failure.get_or_insert_with(|| Failure { trace, time: Number(decision.time).rounded() });
+            }
+            (Some(Finding::Infinite), Rule::Measure(_)) => self.infinite = Some(trace),
+            _ => {}
+        }
+        let is_stopped = match &mut self.rule {
+            Rule::Probability(rule) => rule.push(Some(values[0] == 1.0)),
+            Rule::Measure(rule) => rule.push(values, random),
+            Rule::Difference(rule) => rule.push(values[0], others[0], random || other_random),
+        };
+        is_stopped || self.infinite.is_some()
+    }
+
+    /// Only a probability can go on, and only until such traces have taken as long as one may by default.
+    fn add_cut_off(&mut self, first: (Arc<Stop>, usize, u64), events: u64) -> bool {
+        let cut_off = self.cut_off.get_or_insert(CutOff { first, traces: 0, events: 0 });
+        (cut_off.traces, cut_off.events) = (cut_off.traces + 1, cut_off.events + events);
+        let Rule::Probability(rule) = &mut self.rule else { return true };
+        rule.push(None) || cut_off.events >= Limits::default().steps
+    }
+
+    fn answer(&self) -> Answer {
+        let answer = any_rule!(&self.rule, answer);
+        let (estimate, lower, interval, note) = match self.infinite {
+            Some(trace) => {
+                let note = format!("trace {trace} misses the target or earns for ever, so the mean is infinite");
+                (Some(f64::INFINITY), f64::INFINITY, IntervalKind::Exact, note)
+            }
+            // A trace that was cut off could have any value, so the earlier ones say nothing of the mean.
+            None if self.cut_off.is_some() && answer.interval == IntervalKind::Approximate => {
+                (None, f64::NEG_INFINITY, answer.interval, "a trace met a limit, so the mean is unknown".to_owned())
+            }
+            None => return answer,
+        };
+        Answer { estimate, lower, upper: f64::INFINITY, interval, verdict: None, note: Some(note) }
+    }
+
+    /// The traces that were cut off, unless there is a verdict in spite of them.
+    fn hindrance(&self) -> Option<&CutOff> {
+        self.cut_off.as_ref().filter(|_| self.answer().verdict.is_none_or(|verdict| verdict == Verdict::Undecided))
+    }
 }
 
 pub struct Tally {
@@ -67,7 +140,7 @@ impl Tally {
         let entry = |property: &Property| {
             let rule = Rule::new(property, &job.precision, job.sides.len() == 2);
             let rule = rule.map_err(|reason| Error::refusal(format_args!("property `{}`: {reason}", property.name)))?;
-            Ok(Entry { rule, bad_value: property.bad_value(), first_failure: None })
+            Ok(Entry { rule, bad_value: property.bad_value(), first_failure: None, cut_off: None, infinite: None })
         };
         let entries = job.sides[0].0.properties.iter().map(entry).collect::<Result<Vec<_>, Error>>()?;
         let wanted = (0..entries.len()).filter(|&property| !any_rule!(&entries[property].rule, is_stopped)).collect();
@@ -85,7 +158,7 @@ impl Tally {
             let mut longest = 0;
             for &property in &self.wanted {
                 match &outcomes[property] {
-                    Outcome::Found(_, events) => longest = longest.max(*events),
+                    Outcome::Found(_, events) | Outcome::CutOff(_, events) => longest = longest.max(*events),
                     Outcome::Stopped(stop) => {
                         self.stop = Some((Arc::clone(stop), side));
                         return self.wanted.clear();
@@ -96,50 +169,39 @@ impl Tally {
             events += longest;
         }
         let trace = self.next_trace();
-        let finding = |index: usize| {
-            if let Outcome::Found(finding, _) = &outcomes[index] { finding } else { unreachable!("none has stopped") }
-        };
-        self.wanted.retain(|&property| {
-            let (entry, found) = (&mut self.entries[property], finding(property));
-            if let Finding::Decision(decision) = found
-                && decision.holds == entry.bad_value
-                && entry.first_failure.is_none()
-            {
-                entry.first_failure = Some(Failure { trace, time: Number(decision.time).rounded() });
-            }
-            let (values, random) = found.values();
-            !match &mut entry.rule {
-                Rule::Probability(rule) => rule.push(values[0] == 1.0),
-                Rule::Measure(rule) => rule.push(values, random),
-                Rule::Difference(rule) => {
-                    let (others, other_random) = finding(width + property).values();
-                    rule.push(values[0], others[0], random || other_random)
-                }
-            }
-        });
+        self.wanted.retain(|&property| !self.entries[property].add(trace, outcomes[property..].iter().step_by(width)));
         (self.traces, self.events) = (self.traces + 1, self.events + events);
     }
 
     pub fn is_complete(&self) -> bool {
-        self.wanted.is_empty() && self.stop.is_none()
+        self.wanted.is_empty() && self.stop.is_none() && self.entries.iter().all(|entry| entry.hindrance().is_none())
     }
 
     /// The fault that ended sampling, as an error, or the limit that did.
     pub fn ending(&self, job: &Job) -> Result<Option<Stopped>, Error> {
-        let Some((stop, side)) = &self.stop else { return Ok(None) };
-        let (model, seed) = job.sides[*side];
-        model.ending(stop, seed, self.next_trace())
+        let ending = |stop, side: usize, trace| job.sides[side].0.ending(stop, job.sides[side].1, trace);
+        if let Some((stop, side)) = &self.stop {
+            return ending(stop, *side, self.next_trace());
+        }
+        let hindrance = self.entries.iter().find_map(Entry::hindrance).filter(|_| self.wanted.is_empty());
+        let Some(CutOff { first: (stop, side, trace), traces, .. }) = hindrance else { return Ok(None) };
+        let count = |stopped: Stopped| match traces {
+            1 => stopped,
+            _ => Stopped { message: format!("{}\n{traces} traces met a limit", stopped.message), ..stopped },
+        };
+        Ok(ending(stop, *side, *trace)?.map(count))
     }
 
     pub fn results(&self, model: &Model) -> Vec<PropertyResult> {
         let result = |(entry, property): (&Entry, &Property)| {
-            let Answer { estimate, lower, upper, interval, verdict, note } = any_rule!(&entry.rule, answer);
+            let Answer { estimate, lower, upper, interval, verdict, note } = entry.answer();
             PropertyResult {
                 property: property.name.clone(),
                 formula: property.text.clone(),
                 samples: any_rule!(&entry.rule, samples),
-                successes: if let Rule::Probability(rule) = &entry.rule { Some(rule.counts().successes) } else { None },
-                complete: any_rule!(&entry.rule, is_stopped),
+                successes: if let Rule::Probability(rule) = &entry.rule { Some(rule.successes()) } else { None },
+                complete: entry.infinite.is_some()
+                    || (any_rule!(&entry.rule, is_stopped) && entry.hindrance().is_none()),
                 first_failure: entry.first_failure,
                 estimate,
                 lower,

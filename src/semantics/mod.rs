@@ -17,6 +17,8 @@ pub use compile::{Build, Compiled, allowed_total, compile, evaluate_constant};
 pub use curves::Curve;
 pub use fault::{Fault, Limits, Stop};
 pub use journal::{Entry, LogKind};
-pub use runtime::{Agenda, Codec, Environment, MAX_CROWD, News, Snapshot, Supervisor, Workspace, World};
+pub use runtime::{
+    Agenda, Codec, Earned, Effort, Environment, MAX_CROWD, News, Pause, Search, Snapshot, Supervisor, Workspace, World,
+};
 pub use scale::{Misfit, Scale};
 pub use script::{Firing, Script};

@@ -33,6 +33,8 @@ operations! {
     Poisson -> Int,
     Binomial -> Int,
     StandardNormal -> Real,
+    /// `(address, count)`: gives the index of one of the weights whose running totals lie there.
+    Pick -> Int,
     /// Gives how many choices an enumerated step has made.
     ChoicesMade -> Int,
     /// `(choices made before)`: passes over a negative delay. Gives whether its outcomes start over.

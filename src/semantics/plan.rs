@@ -1,8 +1,12 @@
 //! What generated code and the runtime agree on: where things lie in memory, and which function does what.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use super::fault::Site;
 use crate::exec::{FunctionId, Memory};
-use crate::ir::{EntityId, Family};
+use crate::ir::chain::Chain;
+use crate::ir::{EntityId, Expr, Family};
 
 /// Times that differ by less than this share of their size are one instant.
 pub const TIE: f64 = 1.0 / (1u64 << 46) as f64;
@@ -41,6 +45,8 @@ pub mod word {
     pub const FAULT_VALUES: usize = 15;
     /// The further results of a host operation.
     pub const EXTRA: usize = 18;
+    /// Set when an atom is reported.
+    pub const NEWS: usize = 23;
     /// Stands for any dead receiver in an unpacked state.
     pub const DEPARTED: usize = 24;
     pub const FIRST_FREE: usize = super::Memory::FIXED;
@@ -121,6 +127,39 @@ pub mod cell {
     pub const FAULT_SHIFT: u32 = 2;
     pub const INACTIVE: u64 = u64::MAX;
     pub const UNREAD: u64 = u64::MAX - 1;
+}
+
+/// How far a chain has come, and when it is to pause.
+pub mod pace {
+    pub const MOVES: usize = 0;
+    /// The number of moves at which to pause. An idle move sets it to 0.
+    pub const PAUSE: usize = 1;
+    /// The number of moves before which an idle one goes unnoticed.
+    pub const PATIENCE: usize = 2;
+    /// Whether the running move has written to the state.
+    pub const STIRRED: usize = 3;
+    /// The time of the next move, or [`UNDRAWN`].
+    pub const NEXT: usize = 4;
+    /// The [`deferred`](super::deferred) fault of a rate.
+    pub const FAULT: usize = 5;
+    pub const WORDS: usize = FAULT + super::deferred::WORDS;
+
+    pub const UNDRAWN: f64 = -1.0;
+}
+
+/// What a chain keeps of an earning, besides its total.
+pub mod earning {
+    pub const RATE: usize = 0;
+    pub const FAULT: usize = 1;
+    pub const WORDS: usize = FAULT + super::deferred::WORDS;
+}
+
+/// A fault that may turn out not to matter.
+pub mod deferred {
+    pub const STATUS: usize = 0;
+    /// The entity and the values.
+    pub const DETAILS: usize = 1;
+    pub const WORDS: usize = 5;
 }
 
 /// What a slot of the schedule is waiting for.
@@ -231,13 +270,38 @@ impl std::ops::Deref for FamilyPlan {
     }
 }
 
+#[derive(Clone, Debug)]
+pub struct ChainPlan {
+    pub source: Arc<Chain>,
+    pub advance: FunctionId,
+    /// The address of the [`pace`] words.
+    pub pace: usize,
+    /// The words whose bits say what must be worked out again.
+    pub stale: Range<usize>,
+    pub state: Range<usize>,
+    /// By variable.
+    pub addresses: Vec<usize>,
+    /// The address of each one's [`earning`] words.
+    pub earnings: Vec<usize>,
+    /// By property: its atoms, and the words of earnings that it depends on.
+    pub atoms: Vec<Vec<Expr>>,
+    pub sums: Vec<Vec<usize>>,
+}
+
+impl ChainPlan {
+    /// The address of an earning's total.
+    pub fn total(&self, earning: usize) -> usize {
+        self.addresses[self.source.earnings[earning].total]
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// The words that are zeroed for each trace. Constants and scratch space follow.
     pub state_words: usize,
     /// The words in use before anything is allocated.
     pub static_words: usize,
-    pub constants: Vec<(usize, std::sync::Arc<[u64]>)>,
+    pub constants: Vec<(usize, Arc<[u64]>)>,
     pub entities: Vec<EntityPlan>,
     pub families: Vec<FamilyPlan>,
     pub channels: Vec<ChannelPlan>,
@@ -256,7 +320,7 @@ pub struct Plan {
     pub notes: Vec<super::journal::Note>,
     /// The names of each enum's values, for the log.
     pub enums: Vec<Vec<String>>,
-    pub series: Vec<std::sync::Arc<crate::ir::Series>>,
+    pub series: Vec<Arc<crate::ir::Series>>,
     /// The trigger behind each function that the schedule calls.
     pub triggers: Vec<Option<crate::diag::Span>>,
     pub start: FunctionId,
@@ -266,6 +330,7 @@ pub struct Plan {
     pub observe: FunctionId,
     /// Marks the readers of `settled` and `deadlock` as stale.
     pub rest_changed: Option<FunctionId>,
+    pub chain: Option<ChainPlan>,
     /// Empty unless behaviours are enumerated.
     pub anatomy: super::anatomy::Anatomy,
 }

@@ -1,5 +1,7 @@
 //! Samples traces and judges them.
 
+mod chain;
+mod earner;
 mod observer;
 mod quantified;
 mod sampler;
@@ -19,6 +21,8 @@ pub enum Outcome {
     Unwatched,
     /// With the number of events that the trace took to show it.
     Found(Finding, u64),
+    /// A trace that may have no end met a limit after this many events. Sampling can go on.
+    CutOff(Arc<Stop>, u64),
     Stopped(Arc<Stop>),
 }
 
@@ -28,6 +32,8 @@ pub enum Finding {
     /// Each with whether the trace had drawn anything at random.
     Value(f64, bool),
     Observations(Box<[f64]>, bool),
+    /// A sum without end, which makes its mean infinite.
+    Infinite,
     /// It is left with the sampler.
     Table,
 }
@@ -39,6 +45,7 @@ impl Finding {
             Finding::Decision(decision) => (if decision.holds { &[1.0] } else { &[0.0] }, true),
             Finding::Value(value, random) => (std::slice::from_ref(value), *random),
             Finding::Observations(values, random) => (values, *random),
+            Finding::Infinite => (&[f64::INFINITY], true),
             Finding::Table => (&[], false),
         }
     }

@@ -1,16 +1,19 @@
-//! The three ways of watching a trace, behind one face.
+//! The ways of watching a trace, behind one face.
 
 use std::rc::Rc;
 
+use super::earner::Earner;
 use super::{AtomFault, Finding, Monitor, reading};
+use crate::ir::chain::Expectation;
 use crate::ir::{Goal, Measure, Property};
-use crate::monitor::{Meter, Piece, Position, Reading, Recorder, Shape};
-use crate::semantics::News;
+use crate::monitor::{Decision, Meter, Piece, Position, Reading, Recorder, Shape};
+use crate::semantics::{News, World};
 
 /// What a property asks of each trace.
 pub enum Task {
     Judge(Shape),
     Measure(Measure),
+    Earn(Expectation),
     Record { columns: usize, until: f64 },
 }
 
@@ -20,6 +23,7 @@ impl Task {
         match &property.goal {
             Goal::Probability(_, formula) => Task::Judge(Shape::new(formula)),
             Goal::Measure(_, measure) => Task::Measure(*measure),
+            Goal::Expectation(goal) => Task::Earn(*goal),
             Goal::Proof(_) => unreachable!("claims are not sampled"),
             Goal::Table(headings) => Task::Record { columns: headings.len(), until: 0.0 },
         }
@@ -29,6 +33,7 @@ impl Task {
     pub fn horizon(&self) -> f64 {
         match self {
             Task::Judge(shape) => shape.root.reach,
+            Task::Earn(goal) => goal.horizon.time(),
             Task::Measure(Measure { to, .. }) | Task::Record { until: to, .. } => *to,
         }
     }
@@ -37,6 +42,7 @@ impl Task {
 pub enum Observer<'a> {
     Monitor(Box<Monitor<'a>>),
     Meter(Box<Meter<Rc<AtomFault>>>),
+    Earner(Earner),
     Recorder(Box<Recorder>),
 }
 
@@ -45,6 +51,7 @@ impl<'a> Observer<'a> {
         match task {
             Task::Judge(shape) => Observer::Monitor(Monitor::new(shape).into()),
             Task::Measure(measure) => Observer::Meter(Meter::new(*measure).into()),
+            Task::Earn(goal) => Observer::Earner(Earner { goal: *goal, arrival: None }),
             Task::Record { columns, until } => Observer::Recorder(Recorder::new(*columns, *until).into()),
         }
     }
@@ -57,6 +64,7 @@ impl<'a> Observer<'a> {
         match self {
             Observer::Monitor(monitor) => monitor.reset(),
             Observer::Meter(meter) => meter.reset(),
+            Observer::Earner(earner) => earner.arrival = None,
             Observer::Recorder(recorder) => **recorder = Recorder::new(recorder.columns.len(), recorder.until),
         }
     }
@@ -65,6 +73,7 @@ impl<'a> Observer<'a> {
         match self {
             Observer::Monitor(monitor) => monitor.bytes(),
             Observer::Meter(meter) => meter.bytes(),
+            Observer::Earner(_) => 0,
             Observer::Recorder(recorder) => recorder.bytes(),
         }
     }
@@ -74,6 +83,7 @@ impl<'a> Observer<'a> {
             News::Reading { atom, reading: bits, details, .. } => {
                 match (reading(bits, details, position.time), &mut *self) {
                     (reading, Observer::Monitor(monitor)) => return monitor.note(atom, position, reading),
+                    (reading, Observer::Earner(earner)) => return earner.note(reading),
                     (Reading::Faulted(fault), _) => (atom, Err(fault)),
                     (Reading::Known { .. }, _) => unreachable!("only a formula has conditions"),
                 }
@@ -87,7 +97,7 @@ impl<'a> Observer<'a> {
             }
         };
         match self {
-            Observer::Monitor(_) => unreachable!("a formula measures nothing"),
+            Observer::Monitor(_) | Observer::Earner(_) => unreachable!("a formula measures nothing"),
             Observer::Meter(meter) => meter.note(position, value),
             Observer::Recorder(recorder) => recorder.note(atom, position.time, value.ok()),
         }
@@ -95,10 +105,13 @@ impl<'a> Observer<'a> {
 
     /// Ends a state, and gives whether enough has changed to judge again.
     pub fn end_state(&mut self) -> bool {
-        if let Observer::Recorder(recorder) = self {
-            recorder.commit();
+        match self {
+            Observer::Monitor(monitor) => return monitor.is_due(),
+            Observer::Earner(earner) => return earner.arrival.is_some(),
+            Observer::Recorder(recorder) => recorder.commit(),
+            Observer::Meter(_) => {}
         }
-        self.monitor().is_some_and(|monitor| monitor.is_due())
+        false
     }
 
     /// The time after which to judge, even if nothing changes.
@@ -106,26 +119,28 @@ impl<'a> Observer<'a> {
         match self {
             Observer::Monitor(monitor) => monitor.deadline(),
             Observer::Meter(meter) => meter.measure.to,
+            Observer::Earner(earner) => earner.goal.horizon.time(),
             Observer::Recorder(recorder) => recorder.until,
         }
     }
 
     /// Judges the trace up to `frontier`, the first position that is not known yet.
-    pub fn judge(
-        &mut self,
-        frontier: Position,
-        random: impl FnOnce() -> bool,
-    ) -> Result<Option<Finding>, Rc<AtomFault>> {
+    pub fn judge(&mut self, frontier: Position, world: &World) -> Result<Option<Finding>, Rc<AtomFault>> {
         Ok(match self {
-            Observer::Monitor(monitor) => monitor.judge(frontier)?.map(Finding::Decision),
+            Observer::Monitor(monitor) => monitor.judge(frontier)?.map(|decision| {
+                // What is decided by never happening shows when the trace is found to be absorbed.
+                let time = if decision.time.is_finite() { decision.time } else { world.time() };
+                Finding::Decision(Decision { time, ..decision })
+            }),
+            Observer::Earner(earner) => earner.judge(frontier, world)?,
             Observer::Meter(meter) => {
                 let from = meter.measure.from;
                 // A fault counts from when the measure starts.
                 let values =
                     meter.judge(frontier).map_err(|fault| AtomFault { time: fault.time.max(from), ..*fault })?;
                 values.map(|values| match *values {
-                    [value] => Finding::Value(value, random()),
-                    _ => Finding::Observations(values.into(), random()),
+                    [value] => Finding::Value(value, world.has_drawn()),
+                    _ => Finding::Observations(values.into(), world.has_drawn()),
                 })
             }
             Observer::Recorder(recorder) => {

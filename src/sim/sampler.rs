@@ -7,22 +7,23 @@ use super::quantified::Quantified;
 use super::{Finding, Outcome};
 use crate::monitor::{Position, Recorder};
 use crate::semantics::plan::{Plan, QUANTIFIED, TIE, cell, word};
-use crate::semantics::{Compiled, Entry, Environment, News, Stop, World};
+use crate::semantics::{Compiled, Entry, Environment, News, Search, Stop, World};
 
 /// An atom's crossing this close to an event, as a share of the time, is read at that event. A guard and a property
 /// on the same threshold then see the same instant, however each was rounded.
 const MERGE: f64 = 1.0 / (1u64 << 33) as f64;
 
-type Step<T = ()> = Result<T, Box<Stop>>;
+pub(super) type Step<T = ()> = Result<T, Box<Stop>>;
 
 /// One thread's means of running traces. Its buffers serve one trace after another.
 pub struct Sampler<'a> {
     plan: &'a Plan,
-    world: World<'a>,
-    observers: Vec<Observer<'a>>,
+    pub(super) tasks: &'a [Task],
+    pub(super) world: World<'a>,
+    pub(super) observers: Vec<Observer<'a>>,
     horizon: f64,
     /// The properties that this trace has yet to decide.
-    active: Vec<usize>,
+    pub(super) active: Vec<usize>,
     /// The cells and bits of their unquantified atoms.
     cells: Vec<(usize, u64)>,
     quantified: Quantified,
@@ -30,12 +31,16 @@ pub struct Sampler<'a> {
     /// The last time at which the atoms were read between events.
     looked_at: f64,
     events_noted: u64,
+    /// Buffers for telling whether a chain is absorbed.
+    pub(super) absorbed: Vec<usize>,
+    pub(super) search: Search,
 }
 
 impl<'a> Sampler<'a> {
     pub fn new(compiled: &'a Compiled, tasks: &'a [Task], environment: Environment) -> Self {
         Self {
             plan: &compiled.plan,
+            tasks,
             world: World::new(compiled, environment),
             observers: tasks.iter().map(Observer::new).collect(),
             horizon: tasks.iter().map(Task::horizon).fold(0.0, f64::max),
@@ -45,6 +50,8 @@ impl<'a> Sampler<'a> {
             outcomes: Vec::new(),
             looked_at: 0.0,
             events_noted: 0,
+            absorbed: Vec::new(),
+            search: Search::default(),
         }
     }
 
@@ -60,15 +67,18 @@ impl<'a> Sampler<'a> {
         self.active.clear();
         self.active.extend(watched);
         let result = self.world.start(seed, trace, self.horizon).and_then(|()| {
-            self.sample().inspect_err(|_| {
+            if self.plan.chain.is_some() { self.sample_chain() } else { self.sample() }.inspect_err(|_| {
                 // What happened before the fault may have decided a property that was not judged since.
                 let frontier = self.position();
                 self.judge(frontier, |_| true);
             })
         });
         if let Err(stop) = result {
-            let stop = Arc::<Stop>::from(stop);
-            self.active.iter().for_each(|&property| self.outcomes[property] = Outcome::Stopped(Arc::clone(&stop)));
+            let outcome = match *stop {
+                Stop::Limit(_) if self.plan.chain.is_some() => Outcome::CutOff(stop.into(), self.world.events()),
+                _ => Outcome::Stopped(stop.into()),
+            };
+            self.active.iter().for_each(|&property| self.outcomes[property] = outcome.clone());
         }
         &self.outcomes
     }
@@ -108,7 +118,8 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
-    fn begin(&mut self) -> Step {
+    /// Readies the observers and their atoms for a new trace.
+    pub(super) fn reset(&mut self) {
         (self.looked_at, self.events_noted) = (0.0, 0);
         self.quantified.reset();
         self.observers.iter_mut().filter_map(Observer::monitor).for_each(|monitor| monitor.released().clear());
@@ -123,6 +134,10 @@ impl<'a> Sampler<'a> {
         }
         memory.set_real(word::ATTENTION, f64::INFINITY);
         memory[word::OBSERVE] |= !QUANTIFIED;
+    }
+
+    fn begin(&mut self) -> Step {
+        self.reset();
         self.observe(Position::START)?;
         self.judge(Position::START.next(), Observer::end_state);
         // The first pass through the loop finds the real deadline.
@@ -176,7 +191,7 @@ impl<'a> Sampler<'a> {
 
     /// Tells the monitors what has changed, and lets them judge.
     #[inline(never)]
-    fn pass_on(&mut self, quantified: bool, position: Position) -> Step {
+    pub(super) fn pass_on(&mut self, quantified: bool, position: Position) -> Step {
         for news in self.world.news().drain(..) {
             match news {
                 News::Reading { property, .. } | News::Value { property, .. } => {
@@ -199,12 +214,12 @@ impl<'a> Sampler<'a> {
     }
 
     /// Lets the undecided monitors that pass the test judge the trace up to `frontier`.
-    fn judge(&mut self, frontier: Position, test: impl Fn(&mut Observer<'a>) -> bool) {
+    pub(super) fn judge(&mut self, frontier: Position, test: impl Fn(&mut Observer<'a>) -> bool) {
         let undecided = self.active.len();
         self.active.retain(|&property| {
             let observer = &mut self.observers[property];
             self.outcomes[property] =
-                match if test(observer) { observer.judge(frontier, || self.world.has_drawn()) } else { return true } {
+                match if test(observer) { observer.judge(frontier, &self.world) } else { return true } {
                     Ok(Some(finding)) => Outcome::Found(finding, self.world.events()),
                     Ok(None) => {
                         let attention = self.world.memory().real(word::ATTENTION).min(observer.deadline());
@@ -231,7 +246,7 @@ impl<'a> Sampler<'a> {
 
     fn judge_last(&mut self, frontier: Position) {
         for property in self.active.drain(..) {
-            if let Ok(Some(finding)) = self.observers[property].judge(frontier, || true) {
+            if let Ok(Some(finding)) = self.observers[property].judge(frontier, &self.world) {
                 self.outcomes[property] = Outcome::Found(finding, self.world.events());
             }
         }
@@ -254,7 +269,7 @@ impl<'a> Sampler<'a> {
     /// Deals with the crossings and the ends of bounds that come before the world's next state, at `next`.
     /// Gives whether a crossing falls on that state.
     #[inline(never)]
-    fn attend(&mut self, next: f64) -> Step<bool> {
+    pub(super) fn attend(&mut self, next: f64) -> Step<bool> {
         while !self.active.is_empty() {
             let now = self.world.time().max(self.looked_at);
             let memory = self.world.memory();

@@ -6,6 +6,7 @@
 
 mod answer;
 mod beta;
+mod censored;
 mod counts;
 mod criteria;
 mod evidence;
@@ -19,6 +20,7 @@ mod student;
 mod tests;
 
 pub use answer::{Answer, IntervalKind, Question, Verdict};
+pub use censored::CensoredRule;
 pub use counts::Counts;
 pub use measures::{DifferenceRule, MeasureRule, Statistic};
 pub use paths::expected_traces;

@@ -70,9 +70,8 @@ impl Rule {
         self.stopped
     }
 
-    /// The traces that have counted.
-    pub fn samples(&self) -> u64 {
-        self.counts().samples
+    pub(super) fn alpha(&self) -> f64 {
+        self.alpha
     }
 
     /// The traces counted so far.

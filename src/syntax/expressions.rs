@@ -244,7 +244,8 @@ impl Parser<'_> {
     fn primary(&mut self) -> Result<Expr> {
         let start = self.span();
         let kind = match self.peek() {
-            Token::Int | Token::Real => self.number()?,
+            Token::Int => Kind::Int(self.integer()?),
+            Token::Real => Kind::Real(self.real()?),
             Token::OpenParen => {
                 self.bump();
                 let inner = self.expression()?;
@@ -267,20 +268,6 @@ impl Parser<'_> {
             _ => return Err(self.unexpected("an expression", "a number, a name or a bracket belongs here")),
         };
         Ok(self.node(start, kind))
-    }
-
-    fn number(&mut self) -> Result<Kind> {
-        let real = self.peek() == Token::Real;
-        let span = self.bump();
-        let digits = self.text(span).replace('_', "");
-        let kind = if real {
-            digits.parse().ok().filter(|value: &f64| value.is_finite()).map(Kind::Real)
-        } else {
-            digits.parse().ok().map(Kind::Int)
-        };
-        kind.ok_or_else(|| {
-            Diagnostic::at(span, "this number is too large").hint("an `int` reaches 9.2e18, and a `real` 1.8e308")
-        })
     }
 
     fn array(&mut self) -> Result<Kind> {

@@ -10,9 +10,9 @@ mod token;
 
 use crate::diag::Result;
 pub use parser::MAX_DEPTH;
-use parser::Parser;
+pub use parser::Parser;
 pub use token::Dialect;
-use token::Token;
+pub use token::Token;
 
 /// Parses a scenario file.
 pub fn parse_file(text: &str, file: u32) -> Result<Vec<ast::Declaration>> {
@@ -27,8 +27,8 @@ pub fn parse_net(text: &str, file: u32) -> Result<net::Net> {
 /// Parses a property without its name, such as `P=? [ F[0, 1] done ]`.
 pub fn parse_query(text: &str, file: u32, dialect: Dialect) -> Result<ast::Query> {
     Parser::new(text, file, dialect)?.whole(|parser| match dialect {
-        Dialect::Scenario => parser.query(),
         Dialect::Net => parser.net_query().inspect(|_| _ = parser.eat(Token::Semicolon)),
+        _ => parser.query(),
     })
 }
 

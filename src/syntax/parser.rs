@@ -70,6 +70,15 @@ impl<'a> Parser<'a> {
         span
     }
 
+    /// What [`Self::rewind`] comes back to.
+    pub fn place(&self) -> usize {
+        self.next
+    }
+
+    pub fn rewind(&mut self, place: usize) {
+        self.next = place;
+    }
+
     pub fn eat(&mut self, token: Token) -> bool {
         let found = self.peek() == token;
         if found {
@@ -98,6 +107,8 @@ impl<'a> Parser<'a> {
             _ => format!("`{}`", self.text(self.span())),
         };
         let hint = match (self.peek(), self.word()) {
+            (Token::Equal, _) if self.dialect == Dialect::Prism => "compare with `=`",
+            _ if self.dialect == Dialect::Prism => hint,
             (Token::Assign, _) => "compare with `==`",
             (Token::FatArrow, _) => "write `->` for implies, and `>=` for at least",
             (Token::Dot, _) => "write a digit on both sides of a decimal point",
@@ -134,6 +145,23 @@ impl<'a> Parser<'a> {
         let span = self.span();
         self.expect(Token::Text, "a path in quotes", "write `import \"plant.odds\"`")?;
         Ok(Name { text: self.text(span).trim_matches('"').to_owned(), span })
+    }
+
+    /// Takes the digits that come next.
+    pub fn integer(&mut self) -> Result<i64> {
+        self.numeral(|_| true)
+    }
+
+    /// Takes the real number that comes next.
+    pub fn real(&mut self) -> Result<f64> {
+        self.numeral(|value: &f64| value.is_finite())
+    }
+
+    fn numeral<T: std::str::FromStr>(&mut self, fits: impl FnOnce(&T) -> bool) -> Result<T> {
+        let span = self.bump();
+        self.text(span).replace('_', "").parse().ok().filter(fits).ok_or_else(|| {
+            Diagnostic::at(span, "this number is too large").hint("an `int` reaches 9.2e18, and a `real` 1.8e308")
+        })
     }
 
     pub fn deepen(&mut self) -> Result<()> {

@@ -61,6 +61,8 @@ pub enum Dialect {
     Scenario,
     /// Also has the `&`, `|`, `=`, `TRUE` and comments of the tools that Petri nets are checked with.
     Net,
+    /// Has `&`, `|`, `<=>` and `.5`, and no use for the ends of lines.
+    Prism,
 }
 
 /// Splits `text` into tokens that finish with [`Token::End`], leaving out newlines in `( )` and `[ ]`.
@@ -76,12 +78,26 @@ pub fn tokenize(text: &str, file: u32, dialect: Dialect) -> Result<Vec<(Token, S
                 lexer.bump(lexer.remainder().find(['\r', '\n']).unwrap_or(lexer.remainder().len()));
                 continue;
             }
-            (Ok(Token::Ampersand), Dialect::Net) => Token::And,
-            (Ok(Token::Bar), Dialect::Net) => Token::Or,
+            (Ok(Token::Newline), Dialect::Prism) => continue,
+            (Ok(Token::LessEqual), Dialect::Prism) if rest.starts_with("<=>") => {
+                lexer.bump(1);
+                Token::DoubleArrow
+            }
+            (Ok(Token::Dot), Dialect::Prism) if lexer.remainder().starts_with(|next: char| next.is_ascii_digit()) => {
+                lexer.next();
+                Token::Real
+            }
+            (Ok(Token::Or), Dialect::Prism) => {
+                tokens.push((Token::Or, span));
+                Token::Or
+            }
+            (Ok(Token::Ampersand), Dialect::Net | Dialect::Prism) => Token::And,
+            (Ok(Token::Bar), Dialect::Net | Dialect::Prism) => Token::Or,
             (Ok(Token::Assign), Dialect::Net) if !lexer.remainder().trim_start().starts_with('?') => Token::Equal,
             (Ok(Token::Ampersand | Token::Bar) | Err(()), _) => return Err(stray(rest, span)),
             (Ok(token), _) => token,
         };
+        let span = Span { end: lexer.span().end as u32, ..span };
         match token {
             Token::OpenParen => open.push((Token::CloseParen, span)),
             Token::OpenBracket => open.push((Token::CloseBracket, span)),

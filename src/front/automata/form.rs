@@ -112,18 +112,20 @@ pub struct Update {
 pub struct Sync {
     /// Pairs of an index into [`Network::automata`] and an action. One pair lets an automaton move alone.
     pub parts: Vec<(usize, String)>,
-    /// What [`Kind::Takes`] and the log call the move.
+    /// What [`Reward::actions`] and the log call the move.
     pub action: Option<String>,
 }
 
-/// What a trace earns. Each part is evaluated before the move.
+/// What a trace earns.
 #[derive(Clone, Debug, Default)]
 pub struct Reward {
     /// For each unit of time in a state.
     pub state: Option<Expr>,
     /// For each state that is left. In discrete time this is the same as `state`.
     pub exit: Option<Expr>,
-    /// For each move.
+    /// For each move with this action, or with none. It is evaluated before the move.
+    pub actions: Vec<(Option<String>, Expr)>,
+    /// For each move, evaluated after its updates.
     pub transition: Option<Expr>,
 }
 
@@ -168,7 +170,7 @@ pub enum Path {
     State(Expr),
     Not(Box<Path>),
     Or(Vec<Path>),
-    Next(Box<Path>, Span),
+    Next(Box<Path>),
     /// The goal must hold at a point that lies within all of the bounds. Without `hold`, this is `F`.
     Until {
         hold: Option<Box<Path>>,
@@ -221,8 +223,6 @@ pub enum Kind {
         item: Box<Expr>,
     },
     Index(Box<Expr>, Box<Expr>),
-    /// In [`Reward::transition`]: whether the move has this action, or has none.
-    Takes(Option<String>),
     /// In a property: whether the state has no move.
     Deadlock,
     /// In a property: whether the state is the initial one.
@@ -262,9 +262,6 @@ pub enum Operator {
     /// Halves go up.
     Round,
     Truncate,
-    Sqrt,
-    Exp,
-    Ln,
     Sin,
     Cos,
     Tan,
@@ -318,6 +315,7 @@ impl Path {
 
     /// `hold W goal`.
     pub fn weak_until(hold: Path, bounds: Vec<Bound>, goal: Path, span: Span) -> Path {
-        Path::release(Some(goal.clone()), bounds, hold.or(goal), span)
+        let waiting = hold.clone().and(goal.clone().negated());
+        Path::until(Some(waiting), bounds, hold.or(goal).negated(), span).negated()
     }
 }

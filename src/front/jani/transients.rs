@@ -62,7 +62,7 @@ impl Transients {
                 _ => {
                     let on_edges = assigned.contains(&name.text);
                     let state = (!givens.is_empty() || !on_edges).then(|| read.clone());
-                    let reward = Reward { state, exit: None, transition: on_edges.then_some(read) };
+                    let reward = Reward { state, transition: on_edges.then_some(read), ..Reward::default() };
                     let names = spellings("rewardmodel_").map(|text| Some(named(text.to_owned())));
                     network.rewards.extend(names.map(|name| (name, reward.clone())));
                 }

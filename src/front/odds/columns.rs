@@ -9,7 +9,7 @@ use crate::ir::{
 use crate::syntax::ast::{self, Declaration};
 
 /// The most columns of one kind that are shown without being asked for.
-const MOST_BY_DEFAULT: usize = 16;
+pub const MOST_BY_DEFAULT: usize = 16;
 
 type Candidate = (String, Expr);
 

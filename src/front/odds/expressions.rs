@@ -6,6 +6,18 @@ use crate::diag::{Diagnostic, Result, Span};
 use crate::ir::{Binary, Comparison, Expr, Fold, Iteration, Kind, Source, Type, Unary};
 use crate::syntax::ast::{self, Operator};
 
+pub fn comparison(operator: Operator) -> Option<Comparison> {
+    Some(match operator {
+        Operator::Equal => Comparison::Equal,
+        Operator::NotEqual => Comparison::NotEqual,
+        Operator::Less => Comparison::Less,
+        Operator::LessEqual => Comparison::LessEqual,
+        Operator::Greater => Comparison::Greater,
+        Operator::GreaterEqual => Comparison::GreaterEqual,
+        _ => return None,
+    })
+}
+
 impl<'a> Elaborator<'a> {
     pub fn expr(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
         let found = self.find(expr)?;
@@ -167,12 +179,7 @@ impl<'a> Elaborator<'a> {
                     _ => Expr::compare(Comparison::Equal, left, right, span),
                 });
             }
-            Operator::Equal => Comparison::Equal,
-            Operator::NotEqual => Comparison::NotEqual,
-            Operator::Less => Comparison::Less,
-            Operator::LessEqual => Comparison::LessEqual,
-            Operator::Greater => Comparison::Greater,
-            Operator::GreaterEqual => Comparison::GreaterEqual,
+            _ => comparison(operator).expect("the others compare"),
         };
         self.compare(comparison, left, right, span)
     }

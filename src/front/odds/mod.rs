@@ -22,6 +22,7 @@ use crate::diag::{Diagnostic, Result, Span};
 use crate::ir::{ChannelId, EntityId, Expr, Kind, LocalId, Model, Type, VarId};
 use crate::syntax::ast;
 use blocks::{Block, BlockId, Inside, Place};
+pub use columns::MOST_BY_DEFAULT;
 pub use declarations::{distinct, nameable};
 
 /// The most that a model may come to, with its functions and signals written out.

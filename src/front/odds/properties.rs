@@ -1,8 +1,10 @@
 //! Properties: what they ask.
 
+use super::expressions::comparison;
 use super::formulas::Atoms;
 use super::{Elaborator, Scope};
 use crate::diag::{Diagnostic, Number, Result};
+use crate::front::threshold::requirement;
 use crate::ir::{Expr, Goal, Logic, Measure, Model, Property, Summary, Type};
 use crate::stats::{Question, Statistic};
 use crate::syntax::ast::{self, Operator};
@@ -98,21 +100,8 @@ impl<'a> Elaborator<'a> {
 
     fn question(&mut self, bound: Option<&'a (Operator, ast::Expr)>) -> Result<Question> {
         let Some((operator, written)) = bound else { return Ok(Question::Estimate) };
-        let threshold = self.constant_real(written)?;
-        let refuse = |message: &str, hint: &str| Err(Diagnostic::at(written.span, message).hint(hint));
-        match operator {
-            _ if !(0.0..=1.0).contains(&threshold) => {
-                refuse(&format!("{} is not a probability", Number(threshold)), "write 95% as 0.95")
-            }
-            Operator::Greater | Operator::Less if threshold == 0.0 || threshold == 1.0 => refuse(
-                "a strict bound at 0 or 1 is not supported",
-                "ask `P<=0` or `P>=1`: one trace to the contrary violates it",
-            ),
-            // Sampling cannot tell a strict bound from the other kind.
-            Operator::GreaterEqual | Operator::Greater => Ok(Question::AtLeast(threshold)),
-            Operator::LessEqual | Operator::Less => Ok(Question::AtMost(threshold)),
-            _ => refuse("sampling cannot show that a probability equals a number", "ask `P=?`, `P>=` or `P<=`"),
-        }
+        let comparison = comparison(*operator).expect("the parser takes only a comparison");
+        requirement(comparison, self.constant_real(written)?, written.span)
     }
 
     /// The ends of a time bound. If it may be `endless`, the second can be infinite.

@@ -4,7 +4,7 @@ use super::Routine;
 use super::caches::Client;
 use super::emitter::{Emitter, ZERO};
 use super::flowing::Shape;
-use crate::exec::{Binary, Builder, Operand, Register, Unary};
+use crate::exec::{Binary, Operand, Register, Unary};
 use crate::ir::{Atom, Expr, Type};
 use crate::semantics::operation::Op;
 use crate::semantics::plan::{cell, word};
@@ -101,9 +101,9 @@ impl Emitter<'_> {
         self.seldom(fault, |e| _ = e.host(Op::Report, &[property, atom, fault]));
     }
 
-    /// Reads the unquantified atoms whose bits are in the argument, from the `first` on, and reports those that
+    /// Reads the unquantified atoms whose bits are in `stale`, from the `first` on, and reports those that
     /// changed.
-    pub fn observe(&mut self, first: usize) {
+    pub fn observe(&mut self, first: usize, stale: Operand) {
         let cx = self.cx;
         let indices = cx.model.properties.iter().enumerate().flat_map(|(property, source)| {
             (0..source.atoms.len())
@@ -114,19 +114,19 @@ impl Emitter<'_> {
             .clone()
             .skip(first)
             .take(ATOMS_PER_FUNCTION)
-            .for_each(|(property, index)| self.observe_atom(property, index));
+            .for_each(|(property, index)| self.observe_atom(property, index, stale));
         if first == 0 {
             (0..indices.count())
                 .step_by(ATOMS_PER_FUNCTION)
                 .skip(1)
-                .for_each(|first| _ = self.call_sure(Routine::Observe(first), Builder::ARGUMENT));
+                .for_each(|first| _ = self.call_sure(Routine::Observe(first), stale));
         }
     }
 
-    fn observe_atom(&mut self, property: usize, index: usize) {
+    fn observe_atom(&mut self, property: usize, index: usize, stale: Operand) {
         let (atom, plan) =
             (&self.cx.model.properties[property].atoms[index], &self.cx.layout.plan.atoms[property][index]);
-        let (stale, skip) = (self.has_bits(Builder::ARGUMENT, plan.bit), self.label());
+        let (stale, skip) = (self.has_bits(stale, plan.bit), self.label());
         self.jump_unless(stale, skip);
         let old = self.int_at(plan.cell, cell::READING);
         let inactive = self.eq(old, cell::INACTIVE as i64);

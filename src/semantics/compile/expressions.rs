@@ -7,7 +7,7 @@ use super::emitter::{Complaint, Emitter, Local, ONE, ZERO, class_of, complaint};
 use super::flowing::{Shape, Value};
 use super::layout::line;
 use crate::diag::{Diagnostic, Span};
-use crate::exec::{Class, Operand};
+use crate::exec::{Binary as Low, Class, Operand};
 use crate::ir::{Binary, EntityId, Expr, Kind, Law, LocalId, Type, VarId};
 use crate::semantics::curves;
 use crate::semantics::operation::{BAD_INT, Op};
@@ -50,6 +50,7 @@ impl Emitter<'_> {
             }
             Kind::Field(of, entity, var) => {
                 let owner = self.referent(of, *entity, span);
+                self.prepare_read(*var);
                 return self.read_variable(owner, *entity, *var);
             }
             Kind::Is(of, entity, mode) => {
@@ -88,6 +89,12 @@ impl Emitter<'_> {
                 let operand = self.value(operand);
                 return self.apply_unary(*operator, operand, span);
             }
+            Kind::Binary(operator, left, right)
+                if let (Type::Range(..), Some(exact)) = (&expr.ty, wrapping(*operator)) =>
+            {
+                let (left, right) = (self.scalar(left), self.scalar(right));
+                self.binary(exact, left, right)
+            }
             Kind::Binary(operator, left, right) => {
                 let left = self.value(left);
                 let right = if *operator == Binary::Divide { self.divisor(right) } else { self.value(right) };
@@ -120,7 +127,7 @@ impl Emitter<'_> {
         Value::flat(at)
     }
 
-    fn table(&mut self, words: &Arc<[u64]>) -> usize {
+    pub fn table(&mut self, words: &Arc<[u64]>) -> usize {
         if let Some(&(address, _)) = self.out.constants.iter().find(|(_, known)| Arc::ptr_eq(known, words)) {
             return address;
         }
@@ -278,6 +285,9 @@ impl Emitter<'_> {
             let value = self.value(if bits != 0 { then } else { otherwise });
             return if self.is_reachable() { value } else { nothing(&expr.ty) };
         }
+        if let Some(value) = self.eager_conditional(condition, [then, otherwise]) {
+            return value;
+        }
         let cell = self.cell(class_of(&expr.ty), motion);
         self.if_else(condition, |e| e.branch_into(cell, expr, then), |e| e.branch_into(cell, expr, otherwise));
         self.contents(cell)
@@ -329,6 +339,16 @@ impl Emitter<'_> {
         let bad = if result.class() == Class::Int { self.eq(result, BAD_INT) } else { self.ne(result, result) };
         self.forbid(bad, complaint(span, &format!("cannot draw from {call}")).hint(hint), arguments);
         result
+    }
+}
+
+/// The operator that serves where an overflow has been ruled out.
+fn wrapping(operator: Binary) -> Option<Low> {
+    match operator {
+        Binary::Add => Some(Low::Add),
+        Binary::Subtract => Some(Low::Subtract),
+        Binary::Multiply => Some(Low::Multiply),
+        _ => None,
     }
 }
 

@@ -7,6 +7,7 @@ mod anatomy;
 mod arithmetic;
 mod atoms;
 mod caches;
+mod chain;
 mod changes;
 mod emitter;
 mod expressions;
@@ -29,13 +30,14 @@ pub use statements::allowed_total;
 
 use super::fault::{Limits, Site};
 use super::journal::{LogKind, Note};
-use super::plan::{Plan, word};
+use super::plan::{ChainPlan, Plan, word};
 use super::runtime::{Environment, Runtime};
 use crate::diag::{Diagnostic, Result};
-use crate::exec::{Backend, Executable, Function, FunctionId, Machine, Program};
-use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Type};
+use crate::exec::{Backend, Builder, Executable, Function, FunctionId, Machine, Program};
+use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Type, VarId};
 use analysis::Analysis;
 use caches::{Caches, Client};
+use chain::ChainLayout;
 use emitter::Emitter;
 use layout::Layout;
 use wiring::{Place, Wirer, Wiring};
@@ -88,6 +90,13 @@ enum Routine {
     Touched(ChannelId),
     ReadAtom(usize, usize),
     ReadSignal(usize, usize),
+    /// Takes a chain's steps.
+    Advance,
+    /// Works out the weight of a region of a chain's moves.
+    Weigh(usize),
+    /// Takes one of the moves of a region.
+    Take(usize),
+    Derive(VarId),
 }
 
 /// All that is known before code is written.
@@ -97,6 +106,7 @@ struct Context<'a> {
     layout: Layout,
     caches: Caches<'a>,
     wiring: Wiring,
+    chain: Option<ChainLayout<'a>>,
     /// Whether anything asks if the model is deadlocked.
     tracks_deadlock: bool,
     journal: bool,
@@ -153,6 +163,7 @@ impl<'a> Context<'a> {
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }
                 .wire();
         layout.finish(model);
+        let chain = model.chain.as_ref().map(|chain| ChainLayout::new(model, chain, &mut layout, &wiring));
         let tracks_deadlock = (!build.exhaustive
             && atoms().any(|atom| atom.contains(|part| matches!(part.kind, Kind::Deadlock))))
             || model
@@ -165,6 +176,7 @@ impl<'a> Context<'a> {
             layout,
             caches,
             wiring,
+            chain,
             tracks_deadlock,
             journal: build.journal,
             exhaustive: build.exhaustive,
@@ -186,7 +198,7 @@ impl<'a> Context<'a> {
         match routine {
             Routine::Start => emitter.start(),
             Routine::Settle => emitter.settle(),
-            Routine::Observe(first) => emitter.observe(first),
+            Routine::Observe(first) => emitter.observe(first, Builder::ARGUMENT),
             Routine::RestChanged => emitter.changed(Place::Rest, None),
             Routine::Birth(entity) => emitter.birth(entity),
             Routine::Transition(entity) => emitter.transition(entity),
@@ -200,6 +212,10 @@ impl<'a> Context<'a> {
             Routine::Touched(channel) => emitter.touched(channel),
             Routine::ReadAtom(property, atom) => emitter.read_atom(property, atom),
             Routine::ReadSignal(property, signal) => emitter.read_signal(property, signal),
+            Routine::Advance => emitter.advance(),
+            Routine::Weigh(region) => emitter.weigh_region(region),
+            Routine::Take(region) => emitter.take_region(region),
+            Routine::Derive(var) => emitter.derive(var),
         }
         emitter.finish()
     }
@@ -213,6 +229,9 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
     if build.exhaustive {
         plan.anatomy = context.anatomy(&mut output);
         output.entered = plan.anatomy.entities.iter().map(|entity| entity.entered).collect();
+    } else if let Some(chain) = &context.chain {
+        output.static_words = chain.end;
+        plan.chain = Some(ChainPlan { advance: output.id(Routine::Advance), ..chain.plan.clone() });
     } else {
         plan.observe = output.id(Routine::Observe(0));
     }

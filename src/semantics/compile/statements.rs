@@ -11,14 +11,13 @@ use super::layout::line;
 use super::wiring::Place;
 use crate::diag::Span;
 use crate::exec::{Class, Operand, Unary};
+use crate::ir::chain::SUM_SLACK;
 use crate::ir::{EntityId, Expr, Iteration, Kind, Law, LocalId, Source, Type, VarId};
 use crate::semantics::operation::Op;
 use crate::semantics::plan::word;
 
 /// Loops with constant bounds run this often, all together, before they count their turns.
 const UNMETERED_TURNS: u64 = 4096;
-/// How far the probabilities of a `choose` may be from 1, for rounding.
-const SUM_SLACK: f64 = 1e-9;
 
 /// What the weights of a `choose` may sum to.
 pub fn allowed_total(weighted: bool, has_else: bool) -> RangeInclusive<f64> {

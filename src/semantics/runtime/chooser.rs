@@ -82,6 +82,18 @@ impl Chooser {
         }
     }
 
+    /// The index of one of several weights, in proportion to them, given the bits of their running totals.
+    #[inline(always)]
+    pub fn pick(&mut self, totals: &[u64]) -> usize {
+        let Some((&whole, earlier)) = totals.split_last() else { return 0 };
+        if self.trail.is_some() {
+            return self.one_of_many(totals.len());
+        }
+        // Reals that are not negative order as their bits do.
+        let point = (f64::from_bits(whole) * self.generator.random::<f64>()).to_bits();
+        earlier.partition_point(|&total| total <= point)
+    }
+
     #[inline(always)]
     pub fn unit_exponential(&mut self) -> f64 {
         Exp1.sample(&mut self.generator)

@@ -5,6 +5,7 @@ use crate::diag::Number;
 use crate::exec::Memory;
 use crate::ir::Type;
 use crate::semantics::journal::Entry;
+use crate::semantics::plan::word;
 
 impl Runtime {
     #[cold]
@@ -25,7 +26,7 @@ impl Runtime {
         }
         self.describe(memory, target).into_iter().for_each(|target| detail += &format!(" to {target}"));
         self.journal.push(Entry {
-            time: self.schedule.now.time,
+            time: memory.real(word::NOW),
             entity: self.describe(memory, entity),
             kind: note.kind,
             detail,

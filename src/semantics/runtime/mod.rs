@@ -1,11 +1,14 @@
 //! The part of a running model that is the same for every model, and the host of its generated code.
 
+mod absorption;
 mod agenda;
 mod bits;
+mod chain;
 mod chooser;
 mod codec;
 mod enumeration;
 mod growth;
+mod hull;
 mod journal;
 mod lists;
 mod pack;
@@ -22,7 +25,9 @@ mod world;
 
 use std::sync::Arc;
 
+pub use absorption::{Effort, Search};
 pub use agenda::Agenda;
+pub use chain::{Earned, Pause};
 pub use chooser::mix;
 pub use codec::{Codec, MAX_CROWD};
 pub use pack::Workspace;
@@ -259,6 +264,7 @@ impl Host for Runtime {
             Op::Bernoulli | Op::UniformInt | Op::Poisson | Op::Binomial => {
                 return self.chooser.draw_int(op, arguments) as u64;
             }
+            Op::Pick => return self.chooser.pick(&memory[a..a + b]) as u64,
             Op::ChoicesMade => return self.chooser.trail.as_ref().map_or(0, |trail| trail.made() as u64),
             Op::Redraw => return self.chooser.trail.as_mut().is_some_and(|trail| trail.redraw(a)).into(),
             Op::IntPower => {
@@ -318,6 +324,7 @@ impl Host for Runtime {
             Op::Report => {
                 let details = std::array::from_fn(|index| memory[word::FAULT_ENTITY + index]);
                 self.news.push(News::Reading { property: a, atom: b, reading: arguments[2], details });
+                memory.fixed()[word::NEWS] = 1;
             }
             Op::ReportLine | Op::ReportCurve => {
                 let curve = if op == Op::ReportLine {
@@ -326,6 +333,7 @@ impl Host for Runtime {
                     self.expansion.series(c, memory.real(word::NOW))
                 };
                 self.news.push(News::Value { property: a, atom: b, at: curve.c[0], curve });
+                memory.fixed()[word::NEWS] = 1;
             }
             Op::ReportInstant => {
                 if let Some(News::Value { at, .. }) = self.news.last_mut() {

@@ -25,7 +25,7 @@ pub struct World<'a> {
     pub plan: &'a Plan,
     pub(super) machine: Machine<Runtime>,
     /// How many states came before this one in the current instant.
-    place: u32,
+    pub(super) place: u32,
     pub(super) moves: u64,
     /// The trigger or flow that last ran, to blame if time stands still.
     pub(super) last: Slot,
