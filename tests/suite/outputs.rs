@@ -49,6 +49,7 @@ fn table(params: &[&str], results: impl IntoIterator<Item = SweepRow>) -> SweepT
 fn report(results: Vec<PropertyResult>) -> Report {
     let method = Method::Bayes;
     Report {
+        refused: Vec::new(),
         seed: 7,
         traces: 2480,
         events: 9000,
@@ -63,7 +64,7 @@ fn report(results: Vec<PropertyResult>) -> Report {
 
 fn sweep(table: SweepTable) -> Sweep {
     let precision = Precision { half_width: 0.05, ..Precision::default() };
-    Sweep { seed: 7, events: 9000, seconds: 0.5, precision, resumed: 0, table, stopped: None }
+    Sweep { seed: 7, events: 9000, seconds: 0.5, precision, resumed: 0, table, stopped: None, refused: Vec::new() }
 }
 
 fn delivery() -> SweepTable {
@@ -105,7 +106,18 @@ fn comparison(name: &str) -> Comparison {
         note: None,
     }];
     let (a, b) = ("delivery=0.31".into(), "delivery=0.3".into());
-    Comparison { seed: 7, events: 9000, seconds: 0.5, confidence: 0.95, a, b, paired: true, results, stopped: None }
+    Comparison {
+        seed: 7,
+        events: 9000,
+        seconds: 0.5,
+        confidence: 0.95,
+        a,
+        b,
+        paired: true,
+        results,
+        stopped: None,
+        refused: Vec::new(),
+    }
 }
 
 fn trace(name: &str, values: Vec<f64>) -> Trace {
