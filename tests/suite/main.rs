@@ -9,6 +9,7 @@ mod differential;
 mod exhaustive;
 mod exhaustive_random;
 mod export;
+mod jani;
 mod limits;
 mod measures;
 mod models;
