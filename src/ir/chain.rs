@@ -17,7 +17,7 @@ pub struct Chain {
     pub state: usize,
     /// Variables that stand for expressions of earlier ones, and are worked out when they are read.
     pub derived: BTreeMap<VarId, Expr>,
-    /// Happen before each move, to variables that only [`Earning::on_arrival`] reads.
+    /// Happen before each move, to variables that only updates and [`Earning::on_arrival`] read.
     pub resets: Vec<Update>,
     pub commands: Vec<Command>,
     pub moves: Vec<Move>,
@@ -40,8 +40,8 @@ pub struct Command {
 pub struct Branch {
     /// Those of a command must sum to 1. If all are constants, they do, and none is 0.
     pub chance: Expr,
-    /// The updates of a round all read before any writes. Only a command that moves alone has several rounds.
-    pub rounds: Vec<Vec<Update>>,
+    /// By level, lowest first. The updates of a move at one level all read before any writes.
+    pub rounds: BTreeMap<i64, Vec<Update>>,
 }
 
 /// Faults if the value lies outside the type of the target, which is no array.
@@ -97,7 +97,7 @@ impl Horizon {
 
 impl Command {
     pub fn updates(&self) -> impl Iterator<Item = &Update> {
-        self.branches.iter().flat_map(|branch| branch.rounds.iter().flatten())
+        self.branches.iter().flat_map(|branch| branch.rounds.values().flatten())
     }
 
     /// What is evaluated once the command has been picked.

@@ -240,6 +240,19 @@ pub enum Law {
     Binomial,
 }
 
+impl Comparison {
+    /// The one that says the same with its sides swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessEqual => Self::GreaterEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterEqual => Self::LessEqual,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+}
+
 impl Expr {
     pub fn new(kind: Kind, ty: Type, span: Span) -> Self {
         Self { kind, ty, span }

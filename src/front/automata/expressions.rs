@@ -1,10 +1,11 @@
 //! Expressions: names, calls and arrays.
 
 use super::form::{self, Function, Operator};
+use super::operators::{compare, required};
 use super::values::{self, common, convert, evaluated, is_literal};
 use super::{Elaborator, Symbol, View};
 use crate::diag::{Diagnostic, Result, Span};
-use crate::ir::{Expr, Kind, Type};
+use crate::ir::{Comparison, Expr, Kind, Type};
 
 /// A longer expression becomes a derived variable.
 const LONGEST_REPEATED: usize = 48;
@@ -111,6 +112,9 @@ impl<'a> Elaborator<'a> {
                 self.array(items, span)
             }
             form::Kind::Index(array, index) => values::item(&self.expr(array)?, self.expr(index)?, span),
+            form::Kind::Require { condition, value, otherwise } => {
+                required(self.typed(condition, &Type::Bool)?, self.expr(value)?, otherwise, span)
+            }
             form::Kind::Deadlock => Ok(Expr::new(Kind::Deadlock, Type::Bool, span)),
             form::Kind::Initial => self.is_initial(span),
         }
@@ -131,7 +135,7 @@ impl<'a> Elaborator<'a> {
     }
 
     fn global(&mut self, name: &'a str, span: Span) -> Result<Expr> {
-        let is_usable = |value: &&Expr| self.passed.is_empty() && (self.view == View::State || is_literal(value));
+        let is_usable = |value: &&Expr| self.view == View::State || is_literal(value);
         let Some(&symbol) = self.symbols.get(name) else {
             let (kind, shown) =
                 if name.starts_with('"') { ("label", name.to_owned()) } else { ("name", format!("`{name}`")) };
@@ -141,9 +145,6 @@ impl<'a> Elaborator<'a> {
         match symbol {
             Symbol::Variable(variable) if variable.transient.is_none() || self.view != View::State => {
                 return self.variable(variable, span);
-            }
-            _ if self.passed.contains(name) => {
-                return Err(Diagnostic::at(span, "passing a value on through a transient variable is not supported"));
             }
             Symbol::Function(_) if self.view == View::Arrival => {}
             _ if let Some(value) = self.values.get(name).filter(is_usable) => return Ok(value.clone()),
@@ -200,15 +201,36 @@ impl<'a> Elaborator<'a> {
 
     /// The value as one of a declared type.
     pub fn declared(&mut self, value: Expr, ty: &'a form::Type) -> Result<Expr> {
-        let ty = self.ty(ty, &value.ty, value.span)?;
-        convert(value, &ty)
+        let resolved = self.ty(ty, &value.ty, value.span)?;
+        self.confined(convert(value, &resolved)?, ty)
+    }
+
+    /// Makes a value fault if it is outside a real type's bounds, which the IR's types do not have.
+    pub fn confined(&mut self, value: Expr, mut ty: &'a form::Type) -> Result<Expr> {
+        while let form::Type::Array(item) = ty {
+            ty = item;
+        }
+        let (form::Type::Between(least, most), span) = (ty, value.span) else { return Ok(value) };
+        if let Type::Array(item, _) = &value.ty {
+            let items = values::items(&value).map(|each| self.confined(each, ty)).collect::<Result<_>>()?;
+            return Ok(values::array(items, item, span));
+        }
+        self.grow(2 * value.size(), span)?;
+        let mut checked = value.clone();
+        for (end, comparison) in [(least, Comparison::GreaterEqual), (most, Comparison::LessEqual)] {
+            if let Some(end) = end {
+                let inside = compare(comparison, value.clone(), Expr::real(self.real(end)?, span), span)?;
+                checked = required(inside, checked, "this value is outside the bounds of its type", span)?;
+            }
+        }
+        Ok(checked)
     }
 
     /// A declared type. An array takes its length from the type of its value.
     pub fn ty(&mut self, ty: &'a form::Type, like: &Type, span: Span) -> Result<Type> {
         Ok(match (ty, like) {
             (form::Type::Bool, _) => Type::Bool,
-            (form::Type::Real, _) => Type::Real,
+            (form::Type::Real | form::Type::Between(..), _) => Type::Real,
             (form::Type::Int(None, None), _) => Type::Int,
             (form::Type::Int(least, most), _) => {
                 let low = least.as_ref().map_or(Ok(i64::MIN), |end| self.integer(end))?;

@@ -44,6 +44,8 @@ pub enum Type {
     /// With its least and its greatest value, where it has them.
     Int(Option<Expr>, Option<Expr>),
     Real,
+    /// A real with a least or a greatest value.
+    Between(Option<Expr>, Option<Expr>),
     /// As long as its value, or its initial value.
     Array(Box<Type>),
 }
@@ -71,8 +73,8 @@ pub struct Variable {
     pub name: Name,
     pub ty: Type,
     pub initial: Option<Expr>,
-    /// Makes the variable no part of the state, and gives its value in each state. Only [`Reward::transition`] sees
-    /// another: what the move assigns to it, or else its initial value.
+    /// Makes the variable no part of the state, and gives its value in each state. Updates and
+    /// [`Reward::transition`] see another: what the move has assigned to it, or else its initial value.
     pub transient: Option<Expr>,
 }
 
@@ -223,6 +225,12 @@ pub enum Kind {
         item: Box<Expr>,
     },
     Index(Box<Expr>, Box<Expr>),
+    /// The value, where the condition holds. Elsewhere it is a fault with this message.
+    Require {
+        condition: Box<Expr>,
+        value: Box<Expr>,
+        otherwise: &'static str,
+    },
     /// In a property: whether the state has no move.
     Deadlock,
     /// In a property: whether the state is the initial one.
@@ -274,6 +282,16 @@ impl Expr {
 
     pub fn apply(operator: Operator, operands: impl Into<Vec<Expr>>, span: Span) -> Self {
         Self::new(Kind::Apply(operator, operands.into()), span)
+    }
+
+    pub fn children(&self) -> Vec<&Expr> {
+        match &self.kind {
+            Kind::Bool(_) | Kind::Int(_) | Kind::Real(_) | Kind::Name(_) | Kind::Deadlock | Kind::Initial => Vec::new(),
+            Kind::Call(_, operands) | Kind::Apply(_, operands) | Kind::Array(operands) => operands.iter().collect(),
+            Kind::Tabulate { length: first, item: second, .. }
+            | Kind::Index(first, second)
+            | Kind::Require { condition: first, value: second, .. } => vec![first, second],
+        }
     }
 }
 

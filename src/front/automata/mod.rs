@@ -9,6 +9,7 @@ pub mod form;
 mod operators;
 mod properties;
 mod rewards;
+mod updates;
 mod values;
 mod variables;
 
@@ -41,7 +42,7 @@ enum View {
     /// Its initial value, where that is known.
     Start,
     State,
-    /// As in `State`, but a transient variable has what the move gave it.
+    /// As in `State`, but a transient variable has what the move has given it.
     Arrival,
 }
 
@@ -51,12 +52,14 @@ struct Elaborator<'a> {
     settings: HashMap<&'a str, &'a form::Expr>,
     /// What names come to in [`View::State`].
     values: HashMap<&'a str, Expr>,
-    /// The variables that have a place: those of the state, and the transient ones that an earning reads.
+    /// The variables that have a place: those of the state, and the transient ones that an earning or an update reads.
     places: HashMap<&'a str, VarId>,
     /// By variable of the state.
     initial: Vec<Option<Expr>>,
-    /// The transient variables that an earlier round of the current branch has assigned.
-    passed: HashSet<&'a str>,
+    /// Whether any update reads a transient variable.
+    passes_values: bool,
+    /// Only the updates at this level are sure to find the state as the guard did.
+    lowest_level: i64,
     /// The earning of each reward, by its address and whether only its rate counts.
     earnings: HashMap<(*const form::Reward, bool), usize>,
     vars: Vec<Var>,

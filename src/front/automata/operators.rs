@@ -67,12 +67,7 @@ pub fn compare(comparison: Comparison, left: Expr, right: Expr, span: Span) -> R
         }
     }
     match (&left.kind, &right.kind) {
-        (Kind::Int(_), _) => {
-            let mirrored = [(Less, Greater), (Greater, Less), (LessEqual, GreaterEqual), (GreaterEqual, LessEqual)];
-            let comparison =
-                mirrored.iter().find(|(own, _)| *own == comparison).map_or(comparison, |(_, other)| *other);
-            compare(comparison, right, left, span)
-        }
+        (Kind::Int(_), _) => compare(comparison.mirrored(), right, left, span),
         (_, Kind::Int(value)) if left.ty == Type::Bool => {
             Ok(if (*value != 0) == (comparison == Equal) { left } else { negation(left, span) })
         }
@@ -99,6 +94,12 @@ fn either(condition: Expr, then: Expr, otherwise: Expr, span: Span) -> Result<Ex
         Kind::Int(_) => then,
         _ => Expr { ty, ..Expr::either(condition, then, otherwise, span) },
     })
+}
+
+/// The value, or a fault with this message if the condition does not hold.
+pub fn required(condition: Expr, value: Expr, message: &'static str, span: Span) -> Result<Expr> {
+    let fault = Expr::new(Kind::Fault(message), value.ty.clone(), span);
+    either(condition, value, fault, span)
 }
 
 /// `and` of truth values that are no literals, or with `any` their `or`.
@@ -153,8 +154,7 @@ fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Exp
         Operator::Modulo => {
             let is_positive = compare(Comparison::Greater, right.clone(), Expr::int(0, span), span)?;
             let remainder = arithmetic(Binary::Remainder, left, right, span)?;
-            let fault = Expr::new(Kind::Fault("the divisor of `mod` must be positive"), remainder.ty.clone(), span);
-            either(is_positive, remainder, fault, span)
+            required(is_positive, remainder, "the divisor of `mod` must be positive", span)
         }
         _ => Err(Diagnostic::at(span, "this takes one operand")),
     }

@@ -46,6 +46,7 @@ impl<'a> Elaborator<'a> {
     /// A variable's type, and its initial value if it has but one.
     fn declaration(&mut self, Variable { name, ty, initial, .. }: &'a Variable) -> Result<(Type, Option<Expr>)> {
         let initial = initial.as_ref().map(|value| self.constant(value)).transpose()?;
+        let initial = initial.map(|value| self.confined(value, ty)).transpose()?;
         let ty = self.ty(ty, initial.as_ref().map_or(&Type::Int, |value| &value.ty), name.span)?;
         self.grow(ty.words(), name.span)?;
         let initial = match (initial, &ty) {

@@ -179,7 +179,8 @@ impl Scope<'_> {
                 let bound = |key| json.get(key).map(|bound| self.value_for(bound, is_whole(base))).transpose();
                 match base.text()? {
                     "int" => Type::Int(bound("lower-bound")?, bound("upper-bound")?),
-                    other => return Err(base.error(format_args!("a bounded `{other}` is not supported"))),
+                    "real" => Type::Between(bound("lower-bound")?, bound("upper-bound")?),
+                    _ => return Err(base.error("expected `int` or `real`")),
                 }
             }
             "array" if dimensions == MAX_DIMENSIONS => {

@@ -17,7 +17,7 @@ use properties::Properties;
 use scope::{Names, Scope, Table};
 use transients::Transients;
 
-const MAX_AUTOMATA: usize = 10_000;
+const MAX_AUTOMATA: usize = 2_000;
 /// An automaton is written out for each of its instances.
 const MAX_INSTANCE_BYTES: u64 = 128 << 20;
 

@@ -44,30 +44,18 @@ impl Properties<'_> {
     }
 
     fn requirement(&self, json: &Json, relation: Comparison) -> Result<Query> {
-        use Comparison::*;
         let (left, right) = (json.need("left")?, json.need("right")?);
-        let (probability, threshold, relation) = match (is_probability(left), is_probability(right), relation) {
-            (true, _, _) => (left, right, relation),
-            (_, true, Less) => (right, left, Greater),
-            (_, true, LessEqual) => (right, left, GreaterEqual),
-            (_, true, Greater) => (right, left, Less),
-            (_, true, GreaterEqual) => (right, left, LessEqual),
-            (_, true, _) => (right, left, relation),
-            _ => {
-                return Err([left, right]
-                    .into_iter()
-                    .find(|side| side.operator().starts_with('S'))
-                    .map_or_else(|| unanswerable(json), refusal));
-            }
+        let (probability, threshold, relation) = if is_probability(left) {
+            (left, right, relation)
+        } else if is_probability(right) {
+            (right, left, relation.mirrored())
+        } else {
+            let steady = [left, right].into_iter().find(|side| matches!(side.operator(), "Smin" | "Smax"));
+            return Err(steady.map_or_else(|| unanswerable(json), refusal));
         };
         let relation = match (relation, &threshold.value) {
-            (Equal, Value::Int(0) | Value::Real(0.0)) => LessEqual,
-            (Equal, Value::Int(1) | Value::Real(1.0)) => GreaterEqual,
-            (NotEqual, Value::Int(0) | Value::Real(0.0)) => Greater,
-            (NotEqual, Value::Int(1) | Value::Real(1.0)) => Less,
-            (Equal | NotEqual, _) => {
-                return Err(json.error("sampling cannot tell whether a probability equals a number between 0 and 1"));
-            }
+            (Comparison::Equal, Value::Int(0) | Value::Real(0.0)) => Comparison::LessEqual,
+            (Comparison::Equal, Value::Int(1) | Value::Real(1.0)) => Comparison::GreaterEqual,
             _ => relation,
         };
         let threshold = (relation, self.scope.expression(threshold)?);

@@ -43,7 +43,7 @@ impl Transients {
         for Variable { name, ty, transient, .. } in &mut network.variables {
             let Some(value) = transient else { continue };
             let givens = self.0.remove(&name.text).unwrap_or_default();
-            *value = value_in_state(&givens, value)?;
+            *value = value_in_state(&givens, value);
             let read = Expr::new(Kind::Name(name.text.clone()), name.span);
             // Storm puts these prefixes before a name that a PRISM model also uses for a formula.
             let spellings = |prefix| {
@@ -75,20 +75,29 @@ impl Transients {
     }
 }
 
-fn value_in_state(givens: &[Given], initial: &Expr) -> Result<Expr> {
-    match givens.iter().find(|given| given.automaton != givens[0].automaton) {
-        Some(rival) => Err(Diagnostic::at(rival.value.span, "two automata give this transient variable a value")),
-        None => Ok(selection(givens, initial)),
-    }
+fn value_in_state(givens: &[Given], initial: &Expr) -> Expr {
+    let automata: Vec<_> = givens.chunk_by(|a, b| a.automaton == b.automaton).collect();
+    let [_, [rival, ..], ..] = automata[..] else { return selection(givens, &|given| given.value.clone(), initial) };
+    let span = rival.value.span;
+    let int = |value| Expr::new(Kind::Int(value), span);
+    let counts: Vec<_> = automata.iter().map(|givens| selection(givens, &|_| int(1), &int(0))).collect();
+    let choose = |rest, (givens, count): (&&[Given], &Expr)| {
+        let gives = Expr::apply(Operator::Compare(Comparison::Equal), [count.clone(), int(1)], span);
+        Expr::apply(Operator::If, [gives, value_in_state(givens, initial), rest], span)
+    };
+    let value = automata.iter().zip(&counts).fold(initial.clone(), choose).into();
+    let sides = [Expr::apply(Operator::Add, counts, span), int(1)];
+    let condition = Expr::apply(Operator::Compare(Comparison::LessEqual), sides, span).into();
+    Expr::new(Kind::Require { condition, value, otherwise: "two locations give this variable a value at once" }, span)
 }
 
-/// What one automaton's locations give, found by halving.
-fn selection(givens: &[Given], otherwise: &Expr) -> Expr {
+/// The outcome for the location that one automaton is in, found by halving.
+fn selection(givens: &[Given], outcome: &dyn Fn(&Given) -> Expr, otherwise: &Expr) -> Expr {
     let (before, after) = givens.split_at(givens.len() / 2);
-    let Some(Given { location, number, value, .. }) = after.first() else { return otherwise.clone() };
+    let Some(given @ Given { location, number, value, .. }) = after.first() else { return otherwise.clone() };
     let (comparison, then, rest) = match before {
-        [] => (Comparison::Equal, value.clone(), otherwise.clone()),
-        _ => (Comparison::Less, selection(before, otherwise), selection(after, otherwise)),
+        [] => (Comparison::Equal, outcome(given), otherwise.clone()),
+        _ => (Comparison::Less, selection(before, outcome, otherwise), selection(after, outcome, otherwise)),
     };
     match location.compared(comparison, *number, value.span) {
         Some(test) => Expr::apply(Operator::If, [test, then, rest], value.span),

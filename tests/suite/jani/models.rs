@@ -169,3 +169,42 @@ fn a_long_chain_and_a_byte_order_mark_are_read() {
     let text = format!("\u{feff}{model:#}").replace('\n', "\r\n").replace(r#""SUM""#, &sum);
     assert_results(check_text(text, ""), &[5000.0]);
 }
+
+#[test]
+fn a_guard_says_nothing_about_what_a_lower_index_has_assigned() {
+    let restore = on("a", edge(op("x", "=", 0), &[branch(0.25, &[at_index(1, set("x", 0))]), branch(0.75, &[])]));
+    let automata = [automaton("late", &[restore]), automaton("early", &[on("a", step(true, &[set("x", 1)]))])];
+    let mut model = model("dtmc", &[counter("x", 1)], &automata);
+    model["system"]["syncs"] = json!([{"synchronise": ["a", "a"]}]);
+    assert_answers(model, [(expected("x", json!({"step-instant": 1})), 0.75)]);
+}
+
+#[test]
+fn automata_may_give_a_transient_value_in_turn_but_not_at_once() {
+    let taker = |name: &str, start: &str, price: i64| {
+        let go = |from, to| json!({"location": from, "action": "a", "destinations": [{"location": to}]});
+        let locations = json!([{"name": "on", "transient-values": [set("price", price)]}, {"name": "off"}]);
+        let edges = [go("on", "off"), go("off", "on")];
+        json!({"name": name, "locations": locations, "initial-locations": [start], "edges": edges})
+    };
+    let shifts = |second| {
+        let automata = [taker("day", "on", 3), taker("night", second, 5)];
+        let mut model = model("dtmc", &[transient("price", "int", 0)], &automata);
+        model["system"]["syncs"] = json!([{"synchronise": ["a", "a"]}]);
+        check(&asking(model, [expected("price", json!({"accumulate": ["exit"], "step-instant": 3}))]), "")
+    };
+    assert_results(shifts("off"), &[11.0]);
+    shifts("on").fails_with("at once");
+}
+
+#[test]
+fn a_bounded_real_keeps_to_its_bounds() {
+    let ty = json!({"kind": "bounded", "base": "real", "lower-bound": 0, "upper-bound": 1});
+    let fill = automaton("fill", &[step(true, &[set("level", op("level", "+", "dose"))])]);
+    let model = model("dtmc", &[json!({"name": "level", "type": ty, "initial-value": 0})], &[fill]);
+    let model = with(model, json!({"constants": [{"name": "dose", "type": ty}]}));
+    let model = asking(model, [expected("level", json!({"step-instant": 4}))]);
+    assert_results(check(&model, "--set dose=0.25"), &[1.0]);
+    check(&model, "--set dose=0.3").fails_with("--trace");
+    check(&model, "--set dose=-0.1").fails_with("outside the bounds");
+}

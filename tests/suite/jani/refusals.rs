@@ -61,7 +61,7 @@ fn properties_are_refused_by_name_and_line() {
         (reach(op(unary("Pmin", unary("F", true)), ">", 0.5)), "nested `Pmin`", "Pmin"),
         (filter("max", true.into()), "other states", "states"),
         (filter("argmax", json!({"op": "initial"})), "`argmax`", "argmax"),
-        (op(reach(true), "=", 0.5), "equals", "values"),
+        (op(reach(true), "=", 0.5), "equals", "0.5"),
         (op(reach(true), "/", reach(true)), "form of property", "values"),
         (expected("x", json!({"reach": true})), "needs `accumulate`", "values"),
         (expected("x", json!({"reward-instants": []})), "`reward-instants` is not supported", "reward-instants"),

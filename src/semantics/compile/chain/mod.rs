@@ -30,6 +30,8 @@ struct Hazards {
     buffered: BTreeSet<VarId>,
     /// They might be written twice.
     contested: BTreeSet<VarId>,
+    /// The levels of the updates, if the commands must take turns level by level.
+    stages: BTreeSet<i64>,
 }
 
 pub struct ChainLayout<'a> {
@@ -47,6 +49,8 @@ pub struct ChainLayout<'a> {
     doubles: BTreeMap<VarId, usize>,
     /// Counts the rounds of updates that are contested.
     round: usize,
+    /// For each part of a move with stages: which of all its commands' branches has been picked.
+    picks: usize,
     /// The first address that is not taken.
     pub end: usize,
 }
@@ -64,11 +68,15 @@ impl Hazards {
                 commands().flat_map(|command| command.effects()).for_each(|expr| chain.gather_reads(expr, &mut reads));
             }
             hazards.buffered.extend(reads.into_iter().filter(|var| written.contains(var)));
-            for round in commands().flat_map(|command| &command.branches).flat_map(|branch| &branch.rounds) {
+            for (level, round) in commands().flat_map(|command| &command.branches).flat_map(|branch| &branch.rounds) {
+                hazards.stages.insert(*level);
                 let (targets, mut own) = (round.iter().map(|update| update.variable()), BTreeSet::new());
                 hazards.contested.extend(targets.filter(|var| written.contains(var) || !own.insert(*var)));
             }
             written.extend(commands().flat_map(|command| command.updates()).map(|update| update.variable()));
+        }
+        if parts.len() == 1 || hazards.stages.len() == 1 {
+            hazards.stages.clear();
         }
         hazards
     }
@@ -109,6 +117,8 @@ impl<'a> ChainLayout<'a> {
         let risky: BTreeSet<_> = hazards.iter().flat_map(|each| each.buffered.union(&each.contested)).collect();
         let doubles = risky.into_iter().map(|&var| (var, arranger.allocate(2 * vars[var].ty.words()))).collect();
         let round = arranger.allocate(1);
+        let staged = chain.moves.iter().zip(&hazards).filter(|(_, hazards)| !hazards.stages.is_empty());
+        let picks = arranger.allocate(staged.map(|(each, _)| each.parts.len()).max().unwrap_or(0));
 
         let first = addresses.first().copied().unwrap_or(world);
         let state = first..first + vars[..chain.state].iter().map(|var| var.ty.words()).sum::<usize>();
@@ -119,7 +129,20 @@ impl<'a> ChainLayout<'a> {
             ChainPlan { source, advance: 0, pace, stale, state, addresses, earnings, atoms, sums: Vec::new() };
         plan.sums = model.properties.iter().map(|property| sums(&plan, property)).collect();
         let Arranger { regions, free: end, .. } = arranger;
-        Self { source: chain, plan, root, regions, region_flags, derived_flags, marks, hazards, doubles, round, end }
+        Self {
+            source: chain,
+            plan,
+            root,
+            regions,
+            region_flags,
+            derived_flags,
+            marks,
+            hazards,
+            doubles,
+            round,
+            picks,
+            end,
+        }
     }
 
     /// Whether an expression is short and cannot fault, so that it may be evaluated where its value is not needed.

@@ -16,7 +16,10 @@ impl Emitter<'_> {
     /// Takes a way that has just been weighed.
     pub(super) fn take(&mut self, way: &Way) {
         match way {
-            Way::Command { id, of_move } => self.command(&self.chain().source.commands[*id], *of_move),
+            Way::Command { id, of_move } if self.chain().hazards[*of_move].stages.is_empty() => {
+                self.command(&self.chain().source.commands[*id], *of_move);
+            }
+            Way::Command { id, of_move } => self.note_pick(*id, *of_move),
             Way::Move(id, way) => self.whole_move(*id, way),
             Way::Together(ways) => ways.iter().for_each(|way| self.take(way)),
             Way::Choice(tree, list) => {
@@ -64,11 +67,50 @@ impl Emitter<'_> {
         for (index, earning) in chain.source.earnings.iter().enumerate() {
             earning.by_action.get(&chain.source.moves[id].action).into_iter().for_each(|gain| self.earn(index, gain));
         }
+        if chain.hazards[id].stages.is_empty() {
+            return self.simultaneously(id, |e| e.take(way));
+        }
+        self.take(way);
+        for &level in &chain.hazards[id].stages {
+            self.simultaneously(id, |e| e.stage(id, level));
+        }
+    }
+
+    /// Leaves a command's branch for the stages of its move.
+    fn note_pick(&mut self, id: usize, of_move: usize) {
+        let chain = self.chain();
+        let (commands, parts) = (&chain.source.commands, &chain.source.moves[of_move].parts);
+        let part = parts.iter().position(|part| part.contains(&id)).expect("the command is in its move");
+        let earlier = parts[part].iter().take_while(|&&other| other != id).map(|&other| commands[other].branches.len());
+        let branch = self.pick_branch(&commands[id]);
+        let pick = self.add(branch, earlier.sum::<usize>());
+        self.store(chain.picks + part, 0, pick);
+    }
+
+    /// Carries out the updates of the picked branches at one level.
+    fn stage(&mut self, of_move: usize, level: i64) {
+        let chain = self.chain();
+        for (index, part) in chain.source.moves[of_move].parts.iter().enumerate() {
+            let commands = part.iter().map(|&id| &chain.source.commands[id]);
+            let rounds: Vec<_> =
+                commands.flat_map(|it| it.branches.iter().map(move |branch| (it, branch.rounds.get(&level)))).collect();
+            if rounds.iter().any(|(_, round)| round.is_some()) {
+                let picked = self.int_at(chain.picks + index, 0);
+                self.dispatch(picked, &rounds, |e, (command, round)| {
+                    round.iter().for_each(|round| e.carry_out(command, of_move, round));
+                });
+            }
+        }
+    }
+
+    /// Runs updates of a move's commands so that none sees what another writes.
+    fn simultaneously(&mut self, id: usize, updates: impl FnOnce(&mut Self)) {
+        let chain = self.chain();
         let buffered =
             || chain.hazards[id].buffered.iter().map(|&var| (chain.plan.addresses[var], chain.doubles[&var], var));
         self.begin_round(id);
         buffered().for_each(|(own, copy, var)| self.copy_words(copy, own, self.words_of(var)));
-        self.take(way);
+        updates(self);
         buffered().for_each(|(own, copy, var)| self.copy_words(own, copy, self.words_of(var)));
         self.note_writes(buffered().map(|(.., var)| var));
     }
@@ -105,14 +147,18 @@ impl Emitter<'_> {
             if branch.rounds.is_empty() {
                 e.log_round(command, of_move, &[], &[]);
             }
-            for (index, round) in branch.rounds.iter().enumerate() {
+            for (index, round) in branch.rounds.values().enumerate() {
                 if index > 0 {
                     e.begin_round(of_move);
                 }
-                let values = e.apply(round, of_move);
-                e.log_round(command, of_move, round, &values);
+                e.carry_out(command, of_move, round);
             }
         });
+    }
+
+    fn carry_out(&mut self, command: &Command, of_move: usize, round: &[Update]) {
+        let values = self.apply(round, of_move);
+        self.log_round(command, of_move, round, &values);
     }
 
     fn pick_branch(&mut self, Command { branches, span, .. }: &Command) -> Operand {
