@@ -3,7 +3,7 @@
 use super::Reader;
 use super::expressions::{Level, infix};
 use crate::diag::{Diagnostic, Result, Span};
-use crate::front::automata::form::{Expr, Horizon, Kind, Network, Operator, Property, Query, Rewarded};
+use crate::front::automata::form::{Expr, Horizon, Kind, Network, Operator, Property, Query, Reward, Rewarded};
 use crate::ir::Comparison;
 use crate::syntax::Token;
 
@@ -105,7 +105,7 @@ impl Reader<'_> {
                 self.bump();
                 Query::Probability(self.threshold()?, self.operand(Level::Until)?)
             }
-            "R" | "Rmin" | "Rmax" => self.expectation()?,
+            "R" | "Rmin" | "Rmax" | "T" | "Tmin" | "Tmax" => self.expectation()?,
             _ => return Err(self.unexpected("`P` or `R`", hint)),
         };
         if self.peek() == Token::OpenBrace {
@@ -146,8 +146,12 @@ impl Reader<'_> {
     }
 
     fn expectation(&mut self) -> Result<Query> {
-        let mut rewarded = Rewarded::Numbered(Expr::new(Kind::Int(1), self.bump()));
-        if self.eat(Token::OpenBrace) {
+        let (is_time, one) = (self.word().starts_with('T'), Expr::new(Kind::Int(1), self.bump()));
+        let mut rewarded = Rewarded::Numbered(one.clone());
+        // Storm's operator for the expected time.
+        if is_time {
+            rewarded = Rewarded::Given(Box::new(Reward { state: Some(one), ..Reward::default() }));
+        } else if self.eat(Token::OpenBrace) {
             rewarded = match self.peek() {
                 Token::Text => Rewarded::Named(self.unquoted_name()?),
                 _ => Rewarded::Numbered(self.expression()?),

@@ -97,8 +97,8 @@ fn a_comparison_is_a_requirement_from_either_side() {
 
 #[test]
 fn a_formula_reads_transient_variables_as_labels_and_rewards() {
-    let formulas = r#"--formula 'P=? [ F<=1 "full" ]' --formula 'R{"fee"}=? [ F x=3 ]'"#;
-    assert_results(check(&arrivals(), formulas), &[1.0 - 5.0 * (-2f64).exp(), 16.5]);
+    let formulas = r#"--formula 'P=? [ F<=1 "full" ]' --formula 'R{"fee"}=? [ F x=3 ]' --formula 'T=? [ F x=3 ]'"#;
+    assert_results(check(&arrivals(), formulas), &[1.0 - 5.0 * (-2f64).exp(), 16.5, 1.5]);
 }
 
 #[test]
