@@ -39,7 +39,7 @@ fn models_are_refused_by_name_and_line() {
         (edge, guard(17.into()), "expected", "17"),
         (edge, guard(json!({"op": "nondet", "var": "y", "exp": true})), "nondeterminism", "nondet"),
         (edge, assign(&[set("x", json!({"distribution": "Bernoulli", "args": [0.5]}))]), "distribution", "value"),
-        (edge, assign(&[set("x", op("x", "-", 1))]), "--trace", "{"),
+        (edge, assign(&[set("x", op("x", "-", 1))]), "--trace", "ref"),
         (edge, json!({"destinations": [branch(0.9, &[])]}), "sum", "{"),
         (edge, json!({"destinations": []}), "is empty", "destinations"),
     ];
