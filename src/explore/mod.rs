@@ -71,6 +71,12 @@ impl From<Misfit> for Trouble {
     }
 }
 
+impl From<Box<Misfit>> for Trouble {
+    fn from(misfit: Box<Misfit>) -> Self {
+        (*misfit).into()
+    }
+}
+
 impl From<Limit> for Trouble {
     fn from(limit: Limit) -> Self {
         Self::Limit(limit)

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use super::graph::{Exit, Path};
 use super::readout::Readout;
 use super::search::Atlas;
-use super::stepper::{Outcome, Reading, Stepper};
+use super::stepper::{Mishap, Outcome, Reading, Stepper};
 use super::{Behaviour, Subject, Trouble};
 use crate::diag::{Diagnostic, Number};
 use crate::semantics::plan::record;
@@ -38,12 +38,12 @@ fn living(world: &World) -> Vec<usize> {
 /// Goes through outcomes until one is `wanted`. If none is, the first trouble among them is to blame.
 fn seek(
     wanted: impl Fn(&World, &[u64]) -> bool,
-    outcomes: impl FnOnce(&mut Vec<u64>, &mut dyn FnMut(&World, &mut Vec<u64>, Outcome) -> ControlFlow<()>),
+    outcomes: impl FnOnce(&mut Vec<u64>, &mut dyn FnMut(&World, &mut Vec<u64>, Mishap) -> ControlFlow<()>),
 ) -> Outcome {
     let (mut found, mut trouble) = (false, None);
-    outcomes(&mut Vec::new(), &mut |world, key, outcome| {
-        found = outcome.is_ok() && wanted(world, key);
-        trouble = trouble.take().or(outcome.err());
+    outcomes(&mut Vec::new(), &mut |world, key, mishap| {
+        found = mishap.is_none() && wanted(world, key);
+        trouble = trouble.take().or(mishap.map(|trouble| *trouble));
         key.clear();
         if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });

@@ -25,6 +25,7 @@ const LEAST_SHARED_WORDS: usize = 1 << 10;
 const MOST_REPEATS: usize = 16;
 /// The most outcomes that one step, or the start, may have.
 pub const MAX_OUTCOMES: usize = 1 << 24;
+const OUTCOMES_PER_LOOK: usize = 1024;
 
 /// Some states in a row, and what comes of them.
 #[derive(Default)]
@@ -58,17 +59,12 @@ struct Crew<'a> {
 }
 
 impl Crew<'_> {
-    /// Takes the outcome of a step as the `count`th of its state.
-    #[inline(always)]
-    fn admit(&self, outcome: Outcome, count: usize, key_words: usize) -> Outcome {
-        const STRIDE: usize = 1024;
-        outcome?;
-        if count.is_multiple_of(STRIDE) {
-            let take = |room: usize| room.checked_sub(2 * STRIDE * (8 * key_words + 16));
-            self.room.fetch_update(Relaxed, Relaxed, take).map_err(|_| Limit::Memory)?;
-            self.subject.admits(0)?;
-        }
-        if count > MAX_OUTCOMES { Err(Limit::Outcomes.into()) } else { Ok(()) }
+    /// Whether a state that has had this many outcomes may have [`OUTCOMES_PER_LOOK`] more.
+    #[cold]
+    fn admit(&self, count: usize, key_words: usize) -> Result<(), Limit> {
+        let take = |room: usize| room.checked_sub(2 * OUTCOMES_PER_LOOK * (8 * key_words + 16));
+        self.room.fetch_update(Relaxed, Relaxed, take).map_err(|_| Limit::Memory)?;
+        if count > MAX_OUTCOMES { Err(Limit::Outcomes) } else { self.subject.admits(0) }
     }
 
     fn expand(&self, block: &mut Block) {
@@ -96,11 +92,14 @@ impl Crew<'_> {
         let (exit, followers, mut result) = (stepper.approach(codec)?, targets.len() - first, Ok(()));
         labels[label] = Label::pack(exit);
         // A successor's guards are read when its turn comes, once and not for each way into it.
-        stepper.world.skip_guards(!stepper.world.plan.anatomy.guards_keep_time);
-        stepper.successors(codec, key, exit, keys, |_, keys, outcome| {
-            if let Err(trouble) = self.admit(outcome, targets.len() + 1 - first, key.len()) {
-                result = Err(trouble);
-                return ControlFlow::Break(());
+        stepper.world.skip_guards(true);
+        stepper.successors(codec, key, exit, keys, |_, keys, mishap| {
+            let count = targets.len() + 1 - first;
+            if mishap.is_some() || count.is_multiple_of(OUTCOMES_PER_LOOK) {
+                result = mishap.map_or_else(|| Ok(self.admit(count, key.len())?), |trouble| Err(*trouble));
+                if result.is_err() {
+                    return ControlFlow::Break(());
+                }
             }
             note_target(targets, keys);
             ControlFlow::Continue(())
@@ -204,9 +203,9 @@ impl<'a> Search<'a> {
         let (Crew { subject, codec, steppers, .. }, Atlas { graph, keys, .. }) = (&mut self.crew, &mut self.atlas);
         let (stepper, mut count, mut result) =
             (steppers[0].get_mut().unwrap_or_else(PoisonError::into_inner), 0, Ok(()));
-        stepper.starts(codec, &mut Vec::new(), |_, key, outcome| {
+        stepper.starts(codec, &mut Vec::new(), |_, key, mishap| {
             count += 1;
-            result = outcome.and_then(|()| {
+            result = mishap.map_or(Ok(()), |trouble| Err(*trouble)).and_then(|()| {
                 keys.intern(key);
                 key.clear();
                 Ok(if count > MAX_OUTCOMES { Err(Limit::Outcomes) } else { subject.admits(keys.bytes()) }?)

@@ -70,8 +70,14 @@ pub struct Stepper<'a> {
     advanced: Vec<u64>,
 }
 
-/// The outcome of a step, whose key was added to the caller's words unless it failed.
 pub type Outcome = Result<(), Trouble>;
+/// What kept one outcome of a step from adding its key to the caller's words. It is one word, for speed.
+pub type Mishap = Option<Box<Trouble>>;
+
+#[cold]
+fn mishap(trouble: impl Into<Trouble>) -> Box<Trouble> {
+    Box::new(trouble.into())
+}
 
 impl<'a> Stepper<'a> {
     pub fn new(subject: &'a Subject, compiled: &'a Compiled, reading: &'a Reading) -> Self {
@@ -90,7 +96,7 @@ impl<'a> Stepper<'a> {
         &mut self,
         codec: &Codec,
         keys: &mut Vec<u64>,
-        mut visit: impl FnMut(&World, &mut Vec<u64>, Outcome) -> ControlFlow<()>,
+        mut visit: impl FnMut(&World, &mut Vec<u64>, Mishap) -> ControlFlow<()>,
     ) {
         self.world.trail().clear();
         loop {
@@ -98,7 +104,7 @@ impl<'a> Stepper<'a> {
                 codec.check_constants(&self.world)?;
                 Ok(codec.pack(&self.world, &mut self.space, keys)?)
             });
-            if visit(&self.world, keys, outcome).is_break() || !self.world.trail().next() {
+            if visit(&self.world, keys, outcome.err().map(mishap)).is_break() || !self.world.trail().next() {
                 return;
             }
         }
@@ -196,12 +202,12 @@ impl<'a> Stepper<'a> {
         key: &[u64],
         exit: Exit,
         keys: &mut Vec<u64>,
-        mut visit: impl FnMut(&World, &mut Vec<u64>, Outcome) -> ControlFlow<()>,
+        mut visit: impl FnMut(&World, &mut Vec<u64>, Mishap) -> ControlFlow<()>,
     ) {
         let Self { world, space, before, advanced, .. } = self;
         if exit.halts {
             keys.extend_from_slice(key);
-            _ = visit(world, keys, Ok(()));
+            _ = visit(world, keys, None);
             return;
         }
         let mut patchable = exit.event.then_some(key);
@@ -213,14 +219,15 @@ impl<'a> Stepper<'a> {
         world.save(before);
         world.trail().clear();
         loop {
-            let outcome = world.step_slowly(next).map_err(Trouble::Stop).and_then(|()| match patchable {
-                Some(before) => Ok(codec.pack_event(world, space, before, keys)?),
-                None => Ok(codec.pack(world, space, keys)?),
-            });
+            let outcome = match (world.step_slowly(next), patchable) {
+                (Ok(()), Some(before)) => codec.pack_event(world, space, before, keys).err().map(mishap),
+                (Ok(()), None) => codec.pack(world, space, keys).err().map(mishap),
+                (Err(stop), _) => Some(mishap(Trouble::Stop(stop))),
+            };
             if visit(world, keys, outcome).is_break() || !world.trail().next() {
                 return;
             }
-            world.restore(before);
+            world.undo(before);
         }
     }
 }

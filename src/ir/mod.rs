@@ -210,6 +210,12 @@ impl Model {
         self.properties[property].claim().expect("the property is a claim")
     }
 
+    /// Whether it has a `when ... for`, whose timer follows its guard.
+    pub fn has_held_conditions(&self) -> bool {
+        let mut triggers = self.entities.iter().flat_map(|entity| &entity.triggers);
+        triggers.any(|trigger| matches!(trigger.cause, Cause::HeldFor { .. }))
+    }
+
     /// Whether entities of this type can be made besides its instances.
     pub fn is_spawned(&self, id: EntityId) -> bool {
         let spawns = |part: &Expr| matches!(part.kind, Kind::Spawn { entity, instance: None, .. } if entity == id);

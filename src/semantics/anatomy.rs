@@ -83,6 +83,10 @@ pub struct Anatomy {
     pub bindings: usize,
     /// Whether looking at the guards can start or stop a timer.
     pub guards_keep_time: bool,
+    /// Whether events leave the guards stale. Such a state can be packed, but not stepped from.
+    pub is_lean: bool,
+    /// Whether they then leave the schedule as it was.
+    pub events_keep_schedule: bool,
     /// Whether anyone is spawned or dies.
     pub population_changes: bool,
 }

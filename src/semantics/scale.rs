@@ -28,6 +28,13 @@ pub enum Misfit {
     Crowd,
 }
 
+impl Misfit {
+    #[cold]
+    pub fn boxed(self) -> Box<Self> {
+        Box::new(self)
+    }
+}
+
 /// The denominator of the simplest fraction that is this close to `ratio`.
 fn denominator(ratio: f64, tolerance: f64) -> f64 {
     let (mut rest, mut before, mut last) = (ratio.fract(), 0.0, 1.0);

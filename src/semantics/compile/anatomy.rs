@@ -98,13 +98,17 @@ impl Context<'_> {
         let stages = self.wiring.stages.iter().map(|(stage, _)| stage).filter(|stage| stage.flag.0 == word::PENDING);
         let entities: Vec<_> =
             (0..model.entities.len()).map(|id| self.entity_anatomy(id, &usage, &assigned, output)).collect();
+        let population_changes = entities.iter().any(|entity| entity.spawned || entity.dies);
+        let has_only_guards = triggers().all(|trigger| matches!(trigger.cause, Cause::When(_)));
         Anatomy {
-            population_changes: entities.iter().any(|entity| entity.spawned || entity.dies),
+            population_changes,
+            events_keep_schedule: self.lean && !population_changes && model.channels.is_empty() && has_only_guards,
             entities,
             channels: (0..model.channels.len()).map(|id| self.channel_anatomy(id, &usage)).collect(),
             stale: stages.flat_map(|stage| [stage.flag.0, stage.all]).collect(),
             bindings: atoms().map(|atom| atom.bound.len()).max().unwrap_or(0),
-            guards_keep_time: triggers().any(|trigger| matches!(trigger.cause, Cause::HeldFor { .. })),
+            guards_keep_time: model.has_held_conditions(),
+            is_lean: self.lean,
         }
     }
 

@@ -38,6 +38,7 @@ impl Emitter<'_> {
             match *reader {
                 Reader::Nodes { stage, .. } if self.stage == Some(stage) => {}
                 Reader::Nodes { stage, bits, own } => self.mark(stage, bits, owner.filter(|_| own)),
+                Reader::Atoms(_) if self.cx.exhaustive => {}
                 Reader::Atoms(bits) => _ = self.update(word::OBSERVE, 0, Binary::Or, bits as i64),
                 Reader::Stamp(_) if !jump => {}
                 Reader::Stamp(stamp) => {
@@ -58,6 +59,9 @@ impl Emitter<'_> {
 
     /// Marks nodes of a stage as stale: in one entity, or with `None` in all.
     pub fn mark(&mut self, stage: usize, bits: u64, entity: Option<Operand>) {
+        if self.lean {
+            return;
+        }
         let stage = self.cx.wiring.stages[stage].0;
         self.update(stage.flag.0, 0, Binary::Or, stage.flag.1 as i64);
         let Some((entity, own)) = entity.zip(stage.own) else {

@@ -73,6 +73,8 @@ pub struct Emitter<'a> {
     pub unborn: bool,
     /// The stage being refreshed, which must not mark itself.
     pub stage: Option<usize>,
+    /// Whether changes are not passed on to guards, as [`Context::lean`] allows.
+    pub lean: bool,
     first_scratch: usize,
 }
 
@@ -113,6 +115,7 @@ impl<'a> Emitter<'a> {
             early: false,
             unborn: false,
             stage: None,
+            lean: cx.lean,
         }
     }
 

@@ -113,7 +113,8 @@ impl Emitter<'_> {
         let (entity, layout) = (&self.cx.model.entities[ty], &self.cx.layout.entities[ty]);
         let this = self.become_entity(ty, Builder::ARGUMENT);
         self.early = true;
-        for slot in layout.mode_slots.clone() {
+        // A key reads only the new mode's timers, which all start anew.
+        for slot in layout.mode_slots.clone().filter(|_| !self.cx.lean).collect::<Vec<_>>() {
             let slot = self.slot(slot);
             self.host(Op::Cancel, &[slot]);
             if self.cx.tracks_deadlock {

@@ -160,6 +160,8 @@ impl Emitter<'_> {
 
     /// Notes a change of a channel's waiting messages, which are reserved for the argument if that is not 0.
     pub fn touched(&mut self, id: ChannelId) {
+        // An arrival may be followed by an event in the same state.
+        self.lean = false;
         let target = Builder::ARGUMENT;
         for counter in [Counter::Waiting, Counter::Lost, Counter::Expired] {
             self.changed(Place::Counter(id, counter), None);

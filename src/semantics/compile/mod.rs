@@ -61,7 +61,8 @@ pub struct Build<'a> {
     pub journal: bool,
     /// Whether each firing draws from random numbers of its own, which another design then meets at the same firing.
     pub paired: bool,
-    /// Whether outcomes are enumerated, and states are packed.
+    /// Whether outcomes are enumerated, and states are packed. Without a log, it is only fit to step from those that
+    /// were unpacked.
     pub exhaustive: bool,
     /// A model whose machine code is used again if it is the same.
     pub reuse: Option<&'a Compiled>,
@@ -111,6 +112,8 @@ struct Context<'a> {
     tracks_deadlock: bool,
     journal: bool,
     exhaustive: bool,
+    /// Whether every event is followed by packing alone, so that it need not keep guards or idle slots up to date.
+    lean: bool,
 }
 
 /// What writing code adds to the plan.
@@ -164,6 +167,7 @@ impl<'a> Context<'a> {
                 .wire();
         layout.finish(model);
         let chain = model.chain.as_ref().map(|chain| ChainLayout::new(model, chain, &mut layout, &wiring));
+        let lean = build.exhaustive && !build.journal && !model.has_held_conditions();
         let tracks_deadlock = (!build.exhaustive
             && atoms().any(|atom| atom.contains(|part| matches!(part.kind, Kind::Deadlock))))
             || model
@@ -180,6 +184,7 @@ impl<'a> Context<'a> {
             tracks_deadlock,
             journal: build.journal,
             exhaustive: build.exhaustive,
+            lean,
         }
     }
 

@@ -138,6 +138,7 @@ impl<'a> Emitter<'a> {
                 let rate = self.scalar(expr);
                 self.start_rate(running, rate, expr);
             }
+            Cause::On { .. } if self.lean => {}
             Cause::On { pattern, .. } => self.arm(Op::Listen, running, Purpose::Listener, pattern.channel.into()),
             Cause::When(_) | Cause::HeldFor { .. } => unreachable!("guards have watchers"),
         }

@@ -14,9 +14,9 @@ impl World<'_> {
         self.machine.host.chooser.trail.get_or_insert_default()
     }
 
-    /// Whether events leave the guards stale. Such a state can be packed, but not stepped from.
+    /// Whether to leave the guards stale, if the model was compiled for that.
     pub fn skip_guards(&mut self, skip: bool) {
-        self.skips_guards = skip;
+        self.skips_guards = skip && self.plan.anatomy.is_lean;
     }
 
     /// Whether a timer runs or a message is on its way.

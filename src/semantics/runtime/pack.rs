@@ -48,7 +48,8 @@ struct Packer<'a> {
     space: &'a mut Workspace,
     /// How many of the spawned entities are alive.
     living: usize,
-    misfit: Option<Misfit>,
+    /// Boxed, since a wide result would stall the loop that packs one successor after another.
+    misfit: Option<Box<Misfit>>,
 }
 
 impl Packer<'_> {
@@ -81,7 +82,7 @@ impl Packer<'_> {
             }
             out.put(packed, field.total_bits);
             if seen & field.excess != 0 {
-                self.misfit = Some(Misfit::Int);
+                self.misfit = Some(Misfit::Int.boxed());
             }
         }
     }
@@ -91,7 +92,7 @@ impl Packer<'_> {
     fn code(&mut self, span: f64, end: f64) -> u64 {
         match self.codec.scale.ticks(span, end) {
             Ok(ticks) if (ticks + 1) >> self.codec.scale.tick_bits == 0 => return ticks + 1,
-            _ if span.is_finite() => self.misfit = Some(Misfit::Time(span, end)),
+            _ if span.is_finite() => self.misfit = Some(Misfit::Time(span, end).boxed()),
             _ => {}
         }
         0
@@ -160,7 +161,7 @@ impl Packer<'_> {
             next += 1;
         }
         if next + self.host.post.held() as usize > MAX_CROWD {
-            self.misfit = Some(Misfit::Crowd);
+            self.misfit = Some(Misfit::Crowd.boxed());
         }
         writer.end();
     }
@@ -246,7 +247,7 @@ impl Codec<'_> {
     }
 
     /// Adds the key of the world's state to `key`.
-    pub fn pack(&self, world: &World, space: &mut Workspace, key: &mut Vec<u64>) -> Result<(), Misfit> {
+    pub fn pack(&self, world: &World, space: &mut Workspace, key: &mut Vec<u64>) -> Result<(), Box<Misfit>> {
         space.spawned.clear();
         let mut packer = self.packer(world, space);
         for &ty in &self.spawned_types {
@@ -271,7 +272,7 @@ impl Codec<'_> {
         space: &mut Workspace,
         before: &[u64],
         key: &mut Vec<u64>,
-    ) -> Result<(), Misfit> {
+    ) -> Result<(), Box<Misfit>> {
         if !self.events_are_local {
             return self.pack(world, space, key);
         }
@@ -292,8 +293,8 @@ impl Codec<'_> {
     }
 
     /// Fails unless a first state has the constants that keys leave out.
-    pub fn check_constants(&self, world: &World) -> Result<(), Misfit> {
+    pub fn check_constants(&self, world: &World) -> Result<(), Box<Misfit>> {
         let same = |&(start, end): &(usize, usize)| world.machine.memory[start..end] == self.blank.fixed[start..end];
-        if self.constants.iter().all(same) { Ok(()) } else { Err(Misfit::Constant) }
+        if self.constants.iter().all(same) { Ok(()) } else { Err(Misfit::Constant.boxed()) }
     }
 }

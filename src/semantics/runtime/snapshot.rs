@@ -55,6 +55,17 @@ impl World<'_> {
         (into.journal, into.events) = (host.journal.len(), host.events);
     }
 
+    /// As [`Self::restore`], after one event.
+    #[inline(always)]
+    pub fn undo(&mut self, from: &Snapshot) {
+        if self.plan.anatomy.events_keep_schedule {
+            self.machine.memory[..from.fixed.len()].copy_from_slice(&from.fixed);
+            (self.machine.host.steps, self.moves) = (0, 0);
+        } else {
+            self.restore(from);
+        }
+    }
+
     #[inline(always)]
     pub fn restore(&mut self, from: &Snapshot) {
         let Machine { memory, host: Runtime { schedule, post, population, journal, events, steps, stack, .. } } =

@@ -229,7 +229,7 @@ impl<'a> World<'a> {
                 if slot.purpose == Purpose::Listener {
                     let message = host.take(memory, slot.channel as usize, slot.entity as usize);
                     memory.set_link(word::MESSAGE, message);
-                } else {
+                } else if !self.skips_guards {
                     // The order of the other candidates must not depend on whether this one had to queue with them.
                     host.schedule.cancel(index);
                 }
