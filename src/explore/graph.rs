@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use super::store::{Store, bytes, reserve};
+use super::store::{Store, bytes, push, reserve};
 
 /// States are numbered breadth first.
 pub type State = u32;
@@ -36,9 +36,8 @@ impl Lists {
     #[inline(always)]
     pub fn push(&mut self, list: impl ExactSizeIterator<Item = u32>) {
         reserve(&mut self.items, list.len());
-        reserve(&mut self.ends, 1);
         self.items.extend(list);
-        self.ends.push(self.items.len() as u32);
+        push(&mut self.ends, self.items.len() as u32);
     }
 
     pub fn bytes(&self) -> usize {
@@ -57,6 +56,38 @@ impl Lists {
             }
         }
         Lists { ends, items }
+    }
+}
+
+/// A list of numbers that take a byte each, up to the first that needs more.
+#[derive(Default)]
+pub struct Numbers {
+    small: Vec<u8>,
+    rest: Vec<u32>,
+}
+
+impl Numbers {
+    #[inline(always)]
+    pub fn push(&mut self, number: u32) {
+        match u8::try_from(number) {
+            Ok(small) if self.rest.is_empty() => push(&mut self.small, small),
+            _ => push(&mut self.rest, number),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: u32) -> u32 {
+        self.small
+            .get(index as usize)
+            .map_or_else(|| self.rest[index as usize - self.small.len()], |&small| small.into())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.small.iter().map(|&small| small.into()).chain(self.rest.iter().copied())
+    }
+
+    fn bytes(&self) -> usize {
+        bytes(&self.small) + bytes(&self.rest)
     }
 }
 
@@ -114,7 +145,7 @@ pub struct Graph {
     /// The first states come first.
     pub starts: usize,
     pub successors: Lists,
-    pub label_ids: Vec<u32>,
+    pub label_ids: Numbers,
     pub labels: Store,
     /// Pairs of an entity type and the same state with one more entity of that type followed. Empty if none ever is.
     pub followers: Lists,
@@ -133,7 +164,7 @@ impl Graph {
 
     #[inline(always)]
     pub fn label(&self, state: State) -> Label<'_> {
-        Label(self.labels.get(self.label_ids[state as usize]))
+        Label(self.labels.get(self.label_ids.get(state)))
     }
 
     pub fn all_labels(&self) -> impl Iterator<Item = Label<'_>> {
@@ -145,7 +176,7 @@ impl Graph {
     }
 
     pub fn bytes(&self) -> usize {
-        self.successors.bytes() + bytes(&self.label_ids) + self.labels.bytes() + self.followers.bytes()
+        self.successors.bytes() + self.label_ids.bytes() + self.labels.bytes() + self.followers.bytes()
     }
 
     pub fn follows(&self) -> bool {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::graph::{Graph, Label, State};
 use super::stepper::{Outcome, Reading, Stepper};
-use super::store::{Store, bytes, hash, reserve};
+use super::store::{Store, bytes, hash};
 use super::{Limit, Subject, Trouble};
 use crate::ir::{EntityId, ModeId};
 use crate::semantics::{Codec, Compiled, Scale, World};
@@ -129,7 +129,6 @@ impl Atlas {
                 .map(|&(end, hashed)| keys.intern_hashed(&block.keys[std::mem::replace(&mut start, end)..end], hashed)),
         );
         let (mut ids, mut types) = (&mut ids[..], block.follower_types.iter());
-        reserve(&mut graph.label_ids, block.counts.len());
         for (&[followers, successors], label) in block.counts.iter().zip(block.labels.chunks(reading.label_words)) {
             let [followers, successors] =
                 [followers, successors].map(|count| ids.split_off_mut(..count as usize).expect("they were counted"));

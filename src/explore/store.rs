@@ -37,6 +37,12 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
     }
 }
 
+#[inline(always)]
+pub fn push<T>(items: &mut Vec<T>, item: T) {
+    reserve(items, 1);
+    items.push(item);
+}
+
 /// With the room that [`reserve`] may add.
 pub fn bytes<T>(items: &[T]) -> usize {
     size_of_val(items) / 4 * 5
@@ -91,8 +97,7 @@ impl Store {
         reserve(&mut self.words, run.len());
         self.words.extend(run.iter().copied());
         if !self.starts.is_empty() {
-            reserve(&mut self.starts, 1);
-            self.starts.push(self.words.len());
+            push(&mut self.starts, self.words.len());
         }
         self.table.insert_unique(hashed, self.len as u32, |_| unreachable!("there is room"));
         self.len += 1;

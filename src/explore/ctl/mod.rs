@@ -86,7 +86,7 @@ impl<'a> Ctl<'a> {
     fn by_label(&self, hopeful: bool, test: impl Fn(Label) -> bool) -> Truth {
         let values: Vec<Set> = self.graph.all_labels().map(|label| test(label).into()).collect();
         let mut truth = Vec::with_capacity(self.graph.size);
-        truth.extend(self.graph.label_ids.iter().map(|&label| values[label as usize]));
+        truth.extend(self.graph.label_ids.iter().map(|label| values[label as usize]));
         truth.resize(self.graph.size, hopeful.into());
         truth
     }

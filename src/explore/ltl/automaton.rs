@@ -108,7 +108,7 @@ impl<'a> Automaton<'a> {
     /// The places in [`Self::moves`] of the moves out of `from`, while the graph is in `state`.
     #[inline]
     pub fn moves_from(&mut self, from: u32, state: State) -> Result<Range<usize>, Limit> {
-        let key = (from, self.graph.label_ids[state as usize]);
+        let key = (from, self.graph.label_ids.get(state));
         if self.follows_entities() {
             self.moves.clear();
         } else if let Some(known) = self.known.get(&key) {

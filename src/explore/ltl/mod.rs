@@ -7,7 +7,7 @@ mod loops;
 use foldhash::HashMap;
 
 use super::graph::{Graph, Lists, Path, State};
-use super::store::{bytes, reserve};
+use super::store::{bytes, push};
 use super::{Limit, Question};
 use automaton::{Automaton, FREE, Move};
 
@@ -51,8 +51,7 @@ impl Product<'_> {
         };
         if *id == NONE {
             *id = self.nodes.len() as u32;
-            reserve(&mut self.nodes, 1);
-            self.nodes.push((state, duties, parent));
+            push(&mut self.nodes, (state, duties, parent));
         }
         *id
     }
@@ -128,7 +127,7 @@ impl Product<'_> {
     /// Whether no label lets the automaton leave its start, as with an invariant that holds.
     fn is_hopeless(&mut self) -> Result<bool, Limit> {
         let mut unseen = 0;
-        for (state, &label) in self.graph.label_ids.iter().enumerate() {
+        for (state, label) in self.graph.label_ids.iter().enumerate() {
             if label == unseen {
                 unseen += 1;
                 let moves = self.automaton.moves_from(Automaton::START, state as State)?;

@@ -22,7 +22,12 @@ pub fn unlink(memory: &mut Memory, list: usize, item: usize) {
     memory.set_link(if next == 0 { list + TAIL } else { next + PREVIOUS }, previous);
 }
 
+#[inline(always)]
 pub fn items(memory: &Memory, list: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(memory.link(list + HEAD)), |&item| (item != 0).then(|| memory.link(item + NEXT)))
-        .take_while(|&item| item != 0)
+    let mut next = memory.link(list + HEAD);
+    std::iter::from_fn(move || {
+        let item = next;
+        next = (item != 0).then(|| memory.link(item + NEXT))?;
+        Some(item)
+    })
 }

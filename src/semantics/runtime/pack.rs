@@ -174,8 +174,18 @@ impl Packer<'_> {
         if anatomy.queues {
             out.put(self.code_of(post.lines[id].busy_until), codec.scale.tick_bits);
         }
-        if anatomy.is_plain {
-            for address in lists::items(memory, plan.counters + channel::SHARED) {
+        let waiting = lists::items(memory, plan.counters + channel::SHARED);
+        if let (true, None, &[Field { offset, words: 1, low, bits: bits @ ..32, excess, is_reference: false, .. }]) =
+            (anatomy.is_plain, plan.expiry, &fields[..])
+        {
+            // The commonest channel of protocols, whose long queues are most of the work.
+            let values = waiting.map(|address| memory[address + offset].wrapping_sub(low));
+            let seen = values.inspect(|value| out.put(value << tag::BITS | tag::MESSAGE, tag::BITS + bits));
+            if seen.fold(0, |all, value| all | value) & excess != 0 {
+                self.misfit = Some(Misfit::Int.boxed());
+            }
+        } else if anatomy.is_plain {
+            for address in waiting {
                 out.put(tag::MESSAGE, tag::BITS);
                 self.contents(out, address, fields, plan.expiry, true);
             }

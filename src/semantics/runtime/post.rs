@@ -152,7 +152,7 @@ impl Runtime {
     }
 
     /// Lets a message wait, and gives whom it is reserved for.
-    #[inline]
+    #[inline(always)]
     pub fn arrive(&mut self, memory: &mut Memory, channel: usize, message: usize) -> usize {
         let counters = self.post.lines[channel].counters;
         let target = if message == 0 { 0 } else { memory.link(message + message::TARGET) };
