@@ -17,6 +17,7 @@ mod nets;
 mod nusmv;
 mod outputs;
 mod oversized;
+mod prism;
 mod program;
 mod railway;
 mod random_logic;
