@@ -104,6 +104,12 @@ impl Sources {
         lines.flat_map(|line| line.split("//").take(1)).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }
 
+    /// Where a span starts, in words.
+    pub fn locate(&self, span: Span) -> String {
+        let (name, text) = &self.files[span.file as usize];
+        format!("line {} of {name}", 1 + text[..span.start as usize].matches('\n').count())
+    }
+
     /// Shows the line, a caret, the notes and the hints.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
         let snippet = diagnostic.span.map(|span| {

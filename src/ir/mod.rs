@@ -5,10 +5,12 @@ mod expr;
 mod formula;
 pub mod net;
 mod series;
+mod usage;
 
 pub use expr::*;
 pub use formula::*;
 pub use series::*;
+pub use usage::Usage;
 
 use std::sync::Arc;
 

@@ -212,7 +212,8 @@ fn estimate_columns(
 
 /// Each note once, with the points that it applies to.
 fn notes(params: &[String], rows: &[Row]) -> Vec<String> {
-    let noted = || rows.iter().filter(|row| row.1.complete).filter_map(|row| Some((row, row.1.note.as_ref()?)));
+    let is_shown = |row: &&Row| row.1.complete || row.1.proof.is_some();
+    let noted = || rows.iter().filter(is_shown).filter_map(|row| Some((row, row.1.note.as_ref()?)));
     let mut places: HashMap<_, Vec<&[String]>> = HashMap::new();
     noted().for_each(|(row, note)| places.entry((&row.1.property, note)).or_default().push(row.0));
     let sentence = |(property, note)| match &places[&(property, note)][..] {

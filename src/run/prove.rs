@@ -1,16 +1,17 @@
 //! Judges a model's claims: picks an engine, and puts what it finds into words.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::watch::Session;
 use super::workers::pool;
 use super::{Engine, Error, Exhaustive, Model, Progress, Proof, PropertyResult};
+use crate::diag::Diagnostic;
 use crate::exec::Backend;
 use crate::explore::{self, Conclusion, Failure, Limit, Subject};
 use crate::ir::{EntityId, ModeId};
-use crate::semantics::Script;
 use crate::stats::{IntervalKind, Verdict};
-use crate::symbolic::{Circuit, Outcome};
+use crate::symbolic::{Circuit, Effort, Outcome};
 
 /// The SAT engine goes first if one step has more free bits than this, and alone if it has more than that.
 const FEW_FREE_BITS: u32 = 8;
@@ -27,7 +28,7 @@ pub struct Proofs {
 struct Case<'a> {
     subject: Subject<'a>,
     settings: Exhaustive,
-    /// Each with the engine that last tried, and what kept those before from a verdict.
+    /// Each with the engine that decided it or else tried first, and what kept each engine from a verdict.
     answers: Vec<Option<(Engine, Conclusion)>>,
     reasons: Vec<Vec<String>>,
     unreached_modes: Option<Vec<(EntityId, ModeId)>>,
@@ -45,8 +46,13 @@ impl Case<'_> {
     }
 
     fn note(&mut self, property: usize, engine: Engine, conclusion: Conclusion) {
-        self.reasons[property].extend(conclusion.holds.as_ref().err().map(|limit| self.subject.explain(limit)));
-        self.answers[property] = Some((engine, conclusion));
+        // That the run was stopped is said once, for all properties.
+        let limit = conclusion.holds.as_ref().err().filter(|limit| !matches!(limit, Limit::Cancelled));
+        self.reasons[property].extend(limit.map(|limit| self.subject.explain(limit)));
+        match &mut self.answers[property] {
+            Some((_, first)) if conclusion.holds.is_err() => first.holds = conclusion.holds,
+            answer => *answer = Some((engine, conclusion)),
+        }
     }
 
     fn enumerate(&mut self, backend: Backend) -> Result<(), Failure> {
@@ -62,78 +68,130 @@ impl Case<'_> {
         Ok(())
     }
 
-    fn solve(&mut self, circuit: &Circuit) -> Result<(), Failure> {
-        let (progress, supervisor, most) =
-            (self.depth, self.subject.environment.supervisor.clone(), self.settings.depth);
-        let go_on = |depth: usize| {
-            progress.store(depth as u64 + 1, Relaxed);
-            supervisor.as_ref().is_none_or(|supervisor| supervisor.permits(0))
+    /// Replays what the SAT engine found, and puts into words what it did not.
+    fn conclude(&self, property: usize, outcome: &Outcome, effort: Effort) -> Result<Conclusion, Failure> {
+        let shown = |script, holds: Option<bool>| {
+            let behaviour = explore::confirm(&self.subject, property, script, holds)?;
+            let verdict = behaviour.as_ref().map(|_| holds == Some(true)).map_err(Limit::clone);
+            Ok((verdict, behaviour.ok(), script.firings.len()))
         };
-        for property in self.open() {
-            let claim = self.subject.model.claim(property);
-            let check = |formula| circuit.check(property, claim.logic, formula, most, &go_on);
-            let shown = |script: &Script, holds: Option<bool>| {
-                let behaviour = explore::confirm(&self.subject, property, script, holds)?;
-                Ok((
-                    behaviour.as_ref().map(|_| holds == Some(true)).map_err(Limit::clone),
-                    behaviour.ok(),
-                    script.firings.len(),
-                ))
-            };
-            let (holds, behaviour, depth) = match check(&claim.formula) {
-                Outcome::Holds { depth } => (Ok(true), None, depth),
-                Outcome::Witnessed(script) => shown(&script, Some(true))?,
-                Outcome::Violated(script) => shown(&script, Some(false))?,
-                Outcome::Faulted(script) => shown(&script, None)?,
-                Outcome::Undecided { depth } | Outcome::MayFault { depth } if !go_on(depth) => {
-                    (Err(Limit::Cancelled), None, depth)
+        let (holds, behaviour, depth) = match outcome {
+            Outcome::Holds { depth } => (Ok(true), None, *depth),
+            Outcome::Witnessed(script) => shown(script, Some(true))?,
+            Outcome::Violated(script) => shown(script, Some(false))?,
+            Outcome::Faulted(script) => shown(script, None)?,
+            Outcome::Undecided { depth } if !(effort.go_on)(*depth) => (Err(Limit::Cancelled), None, *depth),
+            Outcome::Undecided { depth } => {
+                let reason = format!("there is no counterexample of up to {depth} steps, and no proof; raise --depth");
+                (Err(Limit::Other(reason)), None, *depth)
+            }
+            Outcome::Unsupported(reason) => (Err(Limit::Other(reason.explain(self.subject.sources))), None, 0),
+        };
+        Ok(Conclusion { vacuous: Vec::new(), remarks: Vec::new(), holds, behaviour, states: depth as u64 + 1 })
+    }
+
+    /// What keeps a formula that is proved from holding, and the depth that was reached.
+    fn doubt(&self, circuit: &Circuit, [faults, stalls]: [&Outcome; 2], effort: Effort) -> Option<(Limit, usize)> {
+        let (reason, depth) = match (faults, stalls) {
+            (&Outcome::Undecided { depth }, _) => {
+                let doubt = circuit.doubt(depth, effort).explain(self.subject.sources);
+                (format!("{doubt}; make a counter stop or wrap, or raise --depth to find the fault"), depth)
+            }
+            (_, &Outcome::Undecided { depth }) => {
+                let doubt = "it holds unless events come to follow one another for ever at one instant";
+                (format!("{doubt}, and there is no proof that they cannot; raise --depth"), depth)
+            }
+            (_, Outcome::Unsupported(reason)) => return Some((Limit::Other(reason.explain(self.subject.sources)), 0)),
+            _ => return None,
+        };
+        Some((if (effort.go_on)(depth) { Limit::Other(reason) } else { Limit::Cancelled }, depth))
+    }
+
+    fn solve(&mut self, circuit: &Circuit, full: Effort) -> Result<(), Failure> {
+        let (open, is_open) = (self.open(), |outcome: &Outcome| matches!(outcome, Outcome::Undecided { .. }));
+        let [mut faults, mut stalls] = [(); 2].map(|()| Outcome::Undecided { depth: 0 });
+        let (mut pending, mut found, mut doubt) = (open.clone(), BTreeMap::<_, Conclusion>::new(), None);
+        for effort in full.passes() {
+            if is_open(&faults) {
+                faults = circuit.check_faults(effort);
+            }
+            if let Outcome::Faulted(_) = faults {
+                for &property in &open {
+                    found.insert(property, self.conclude(property, &faults, effort)?);
                 }
-                Outcome::Undecided { depth } => {
-                    let reason =
-                        format!("there is no counterexample of up to {depth} steps, and no proof; raise --depth");
-                    (Err(Limit::Other(reason)), None, depth)
+                break;
+            }
+            if !pending.is_empty() || found.values().any(|found| matches!(found.holds, Ok(true))) {
+                if is_open(&stalls) {
+                    stalls = circuit.check_stalls(effort);
                 }
-                Outcome::MayFault { depth } => {
-                    let reason = format!(
-                        "it holds unless the model faults after more than {depth} steps, and there is no proof that it \
-                        cannot; raise --depth, and stop any counter that grows for ever"
-                    );
-                    (Err(Limit::Other(reason)), None, depth)
+                doubt = effort.is_full().then(|| self.doubt(circuit, [&faults, &stalls], effort)).flatten();
+            }
+            for property in std::mem::take(&mut pending) {
+                let claim = self.subject.model.claim(property);
+                let outcome = circuit.check(property, claim.logic, &claim.formula, effort);
+                pending.extend(is_open(&outcome).then_some(property));
+                let mut conclusion = self.conclude(property, &outcome, effort)?;
+                if let Some(earlier) = found.get(&property).filter(|_| is_open(&outcome)) {
+                    conclusion.states = conclusion.states.max(earlier.states);
                 }
-                Outcome::Unsupported(reason) => (Err(Limit::Other(reason)), None, 0),
-            };
-            let premises = claim.premises.iter().filter(|_| matches!(holds, Ok(true)));
-            let vacuous =
-                premises.filter(|(_, never)| matches!(check(never), Outcome::Holds { .. })).map(|(span, _)| *span);
-            let conclusion = Conclusion {
-                vacuous: vacuous.collect(),
-                remarks: Vec::new(),
-                holds,
-                behaviour,
-                states: depth as u64 + 1,
-            };
+                found.insert(property, conclusion);
+            }
+        }
+        for (property, mut conclusion) in found {
+            if let (Ok(true), Some((limit, depth))) = (&conclusion.holds, &doubt) {
+                (conclusion.holds, conclusion.states) = (Err(limit.clone()), *depth as u64 + 1);
+            }
             self.note(property, Engine::Sat, conclusion);
         }
-        self.unreached_modes.get_or_insert_with(|| circuit.unreached_modes(most, &go_on));
         Ok(())
+    }
+
+    /// Looks for vacuous passes of the SAT engine, and for modes that are never reached. No verdict waits for this.
+    fn add_warnings(&mut self, circuit: &Circuit, effort: Effort) {
+        for (property, answer) in self.answers.iter_mut().enumerate() {
+            let Some((Engine::Sat, Conclusion { holds: Ok(true), vacuous, .. })) = answer else { continue };
+            let claim = self.subject.model.claim(property);
+            let holds = |never| matches!(circuit.check(property, claim.logic, never, effort), Outcome::Holds { .. });
+            vacuous.extend(claim.premises.iter().filter(|(_, never)| holds(never)).map(|(span, _)| *span));
+        }
+        self.unreached_modes.get_or_insert_with(|| circuit.unreached_modes(effort));
+    }
+
+    /// Tells of each property without a verdict why the SAT engine was not tried.
+    fn note_refusal(&mut self, refusal: &Diagnostic) {
+        let place = refusal.span.map(|span| format!(", on {}", self.subject.sources.locate(span)));
+        let reason = refusal.message.clone() + &place.unwrap_or_default();
+        self.reasons.iter_mut().for_each(|reasons| reasons.push(reason.clone()));
     }
 
     fn judge(&mut self, backend: Backend) -> Result<(), Failure> {
         let circuit = match self.settings.engine {
             Some(Engine::Explicit) => return self.enumerate(backend),
-            Some(Engine::Sat) => return self.solve(&Circuit::new(self.subject.model).map_err(Failure::Refused)?),
-            None => Circuit::new(self.subject.model).ok(),
+            Some(Engine::Sat) => Circuit::new(self.subject.model).map_err(Failure::Refused)?,
+            None => match Circuit::new(self.subject.model) {
+                Ok(circuit) => circuit,
+                Err(refusal) => return self.enumerate(backend).map(|()| self.note_refusal(&refusal)),
+            },
         };
-        match circuit {
-            Some(circuit) if circuit.free_bits() > FEW_FREE_BITS => {
-                self.solve(&circuit)?;
-                if circuit.free_bits() <= MOST_FREE_BITS { self.enumerate(backend) } else { Ok(()) }
-            }
-            circuit => {
-                self.enumerate(backend)?;
-                circuit.filter(|_| !self.open().is_empty()).map_or(Ok(()), |circuit| self.solve(&circuit))
+        let (progress, supervisor) = (self.depth, self.subject.environment.supervisor.clone());
+        let go_on = |depth: usize| {
+            progress.store(depth as u64 + 1, Relaxed);
+            supervisor.as_ref().is_none_or(|supervisor| supervisor.permits(0))
+        };
+        let (effort, is_picked) = (Effort::new(self.settings.depth, &go_on), self.settings.engine.is_none());
+        if is_picked && circuit.free_bits() <= FEW_FREE_BITS {
+            self.enumerate(backend)?;
+            if self.open().is_empty() {
+                return Ok(());
             }
         }
+        self.solve(&circuit, effort)?;
+        if is_picked && (FEW_FREE_BITS + 1..=MOST_FREE_BITS).contains(&circuit.free_bits()) {
+            self.enumerate(backend)?;
+        }
+        self.add_warnings(&circuit, effort);
+        Ok(())
     }
 
     fn add_to(self, proofs: &mut Proofs) {

@@ -65,14 +65,17 @@ impl<'a> Session<'a> {
 
     /// Whether to go on.
     pub fn permits(&mut self, progress: &dyn Fn() -> Progress) -> bool {
+        let staged = || {
+            let progress = progress();
+            let stages = [&self.stage[..], &progress.stage].into_iter().filter(|stage| !stage.is_empty());
+            Progress { stage: Vec::from_iter(stages).join(", "), ..progress }
+        };
         let (reason, message) = match self.options.time_limit {
             _ if self.stopped.is_some() => return false,
             Some(limit) if self.seconds() >= limit => {
                 (StopReason::TimeLimit, format!("the time limit of {} s ran out", Number(limit)))
             }
-            _ if (self.watch)(&|| Progress { stage: self.stage.clone(), ..progress() }).is_break() => {
-                (StopReason::Interrupted, "interrupted".to_owned())
-            }
+            _ if (self.watch)(&staged).is_break() => (StopReason::Interrupted, "interrupted".to_owned()),
             _ => return true,
         };
         self.stopped = Some(Stopped { reason, message });

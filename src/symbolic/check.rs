@@ -1,11 +1,11 @@
 //! From searches to verdicts.
 
-use std::sync::OnceLock;
-
 use super::circuit::Circuit;
-use super::gates::{Bit, Gates};
-use super::observer::Observer;
+use super::clocks;
+use super::gates::Bit;
+use super::observer::{Ending, Observer};
 use super::playback::{Run, play};
+use super::reason::{Culprit, Reason, distinct};
 use super::search::{Effort, GoOn, Reach, System, search};
 use super::steps::{Readings, Steps, is_linear};
 use crate::ir::{EntityId, Formula, Logic, ModeId};
@@ -15,10 +15,12 @@ use crate::semantics::Script;
 const MAX_FIRST_STATES: usize = 64;
 /// How far to look for a break in a cycle, while proving that there is none.
 const CYCLE_DEPTH: usize = 8;
+/// The numbers of rounds that are tried before a loop is looked for.
+const ROUNDS: [usize; 3] = [2, 6, 16];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Outcome {
-    /// Proved, and no fault can be reached. The proof looked this many steps ahead.
+    /// Proved, provided that the model does not fault. The proof looked this many steps ahead.
     Holds { depth: usize },
     /// A shortest bad prefix, or a lasso. For `EF`, a first state from which the goal cannot be reached.
     Violated(Script),
@@ -28,13 +30,10 @@ pub enum Outcome {
     Faulted(Script),
     /// No counterexample has this many steps or fewer.
     Undecided { depth: usize },
-    /// It holds unless the model faults, which it does not within this many steps.
-    MayFault { depth: usize },
-    /// Why the formula cannot be checked.
-    Unsupported(String),
+    /// No effort would give a verdict.
+    Unsupported(Reason),
 }
 
-#[derive(Clone)]
 pub(super) enum Finding {
     Found(Run),
     Never { depth: usize },
@@ -49,95 +48,84 @@ struct Inquiry<'a> {
 }
 
 impl Circuit {
-    /// Checks a formula over a property's atoms. It looks for counterexamples of up to `depth` steps, for as long as
-    /// `go_on` allows, which is told the depth at hand.
-    pub fn check(&self, property: usize, logic: Logic, formula: &Formula, depth: usize, go_on: GoOn) -> Outcome {
+    /// Checks a formula over a property's atoms.
+    pub fn check(&self, property: usize, logic: Logic, formula: &Formula, effort: Effort) -> Outcome {
         let is_universal = logic == Logic::Ltl || is_linear(formula, true);
         let is_reachability = matches!(formula, Formula::Paths { all: false, .. }) && is_linear(formula, false);
         if !is_universal && !is_reachability {
-            return Outcome::Unsupported("this CTL formula is neither an `EF` nor equal to one of LTL".to_owned());
+            return Outcome::Unsupported("this CTL formula is neither an `EF` nor equal to one of LTL".into());
         }
-        let (steps, readings) = match Steps::rewrite(self, property, formula, false, || self.period(go_on)) {
+        let (steps, readings) = match self.rewrite(property, formula, !is_universal, effort.go_on) {
             Ok(rewritten) => rewritten,
             Err(reason) => return Outcome::Unsupported(reason),
         };
-        let effort = Effort::new(depth, go_on);
         let mut inquiry = Inquiry { circuit: self, steps, effort };
-        let outcome = if is_universal { inquiry.on_all_paths(readings) } else { inquiry.on_some_path(readings) };
-        if matches!(outcome, Outcome::Faulted(_) | Outcome::Unsupported(_)) {
-            return outcome;
-        }
-        let passes = matches!(outcome, Outcome::Holds { .. } | Outcome::Witnessed(_));
-        match remember(&self.faults, effort, || self.find_fault(effort)) {
-            Finding::Found(run) => return Outcome::Faulted(run.script),
-            Finding::Unknown { depth } if passes => return Outcome::MayFault { depth },
-            _ => {}
-        }
-        match (passes && self.may_stall).then(|| remember(&self.stalls, effort, || self.find_stall(effort))) {
-            Some(Finding::Found(_)) => Outcome::Unsupported(
-                "events can follow one another for ever at one instant, and only the explicit engine can tell \
-                whether time must stop"
-                    .to_owned(),
-            ),
-            Some(Finding::Unknown { depth }) => Outcome::MayFault { depth },
-            _ => outcome,
-        }
+        if is_universal { inquiry.on_all_paths(readings) } else { inquiry.on_some_path(readings) }
+    }
+
+    /// Counts a bound in cycles if it can, since that serves every formula, and else with a clock.
+    fn rewrite(
+        &self,
+        property: usize,
+        formula: &Formula,
+        wanted: bool,
+        go_on: GoOn,
+    ) -> Result<(Steps<'_>, Readings), Reason> {
+        let in_cycles = match Steps::rewrite(self, property, formula, false, || self.period(go_on)) {
+            Err(reason) if formula.is_timed() => reason,
+            rewritten => return rewritten.map_err(Reason::from),
+        };
+        clocks::rewrite(self, property, formula, wanted).map_err(|with_clocks| match self.period(go_on) {
+            Some(_) => in_cycles.into(),
+            None => Reason {
+                text: format!("{with_clocks}, and the events of these triggers are not known to be one period apart"),
+                culprits: distinct(self.events.iter().map(|event| Culprit { span: event.span, deed: None })),
+            },
+        })
     }
 
     /// The modes that are proved never to be entered.
-    pub fn unreached_modes(&self, depth: usize, go_on: GoOn) -> Vec<(EntityId, ModeId)> {
-        let effort = Effort::new(depth, go_on).slight();
-        let unreached = self.entries.iter().filter(|(_, entered)| self.never_holds(**entered, effort));
+    pub fn unreached_modes(&self, effort: Effort) -> Vec<(EntityId, ModeId)> {
+        let unreached = self.entries.iter().filter(|(_, entered)| self.never_holds(**entered, effort.slight()));
         unreached.map(|(mode, _)| *mode).collect()
     }
 
     /// The time between events, if that is proved to be always the same.
     pub(super) fn period(&self, go_on: GoOn) -> Option<f64> {
-        self.cycle
-            .filter(|cycle| self.never_holds(cycle.broken, Effort::new(CYCLE_DEPTH, go_on)))
-            .map(|cycle| cycle.period)
+        let unbroken = || self.cycle.filter(|cycle| self.never_holds(cycle.broken, Effort::new(CYCLE_DEPTH, go_on)));
+        *self.period.get_or_init(|| unbroken().map(|cycle| cycle.period))
     }
 
     fn never_holds(&self, bit: Bit, effort: Effort) -> bool {
         bit == Bit::FALSE || matches!(self.find(Observer::of_bit(self, |_| bit), effort), Finding::Never { .. })
     }
 
-    fn find_fault(&self, effort: Effort) -> Finding {
-        let any_fault = |gates: &mut Gates| {
-            let at_start = gates.and(self.at_start.now, self.start_fault);
-            gates.any([at_start, self.state_fault, self.step_fault])
-        };
-        self.find(Observer::of_bit(self, any_fault), effort)
-    }
-
-    /// Looks for a state from which time cannot pass. There is none if holding all inputs at one value always lets it.
-    fn find_stall(&self, effort: Effort) -> Finding {
-        let mut inputs = self.gates.cone([self.settled], &self.latches);
-        self.latches.iter().for_each(|latch| inputs[latch.now.node()] = false);
-        let inputs = (1..inputs.len()).filter(|&node| inputs[node] && self.gates.operands(node).is_none());
-        let with_all = |value: bool| {
-            let mut steps = Steps::new(self);
-            let held = steps.gates.all(inputs.clone().map(|node| Bit::of(node).negated_if(!value)));
-            let moves_on = steps.gates.or(self.settled, !held);
-            let stuck = !steps.eventually(moves_on);
-            let stalls = steps.eventually(stuck);
-            self.find(Observer::of_formula(self, &steps, stalls), effort)
-        };
-        match with_all(false) {
-            never @ Finding::Never { .. } => never,
-            _ => with_all(true),
+    /// Looks for a behaviour that satisfies a formula. Counting rounds comes first, as it needs no copy of the state.
+    pub(super) fn find_behaviour(&self, steps: &Steps, formula: Bit, effort: Effort) -> Finding {
+        let observer = Observer::of_formula(self, steps, formula, Ending::Loop);
+        for count in ROUNDS.into_iter().filter(|_| observer.closed != Bit::FALSE) {
+            match self.reach(&mut Observer::of_formula(self, steps, formula, Ending::Rounds(count)), effort) {
+                Reach::Reached(_) => {}
+                Reach::Never { depth } => return Finding::Never { depth },
+                Reach::Unknown { .. } => break,
+            }
         }
+        self.find(observer, effort)
     }
 
-    fn find(&self, mut observer: Observer, effort: Effort) -> Finding {
+    fn reach(&self, observer: &mut Observer, effort: Effort) -> Reach {
         let target = observer.gates.or(observer.finished, observer.closed);
         let ranges = self.variables.iter().filter(|it| it.valid != Bit::TRUE).map(|it| (it.valid, it.now.bits()));
-        match search(&System::new(&observer.gates, &observer.latches, ranges, target), effort) {
+        search(&System::new(&observer.gates, &observer.latches, ranges, target), effort)
+    }
+
+    pub(super) fn find(&self, mut observer: Observer, effort: Effort) -> Finding {
+        match self.reach(&mut observer, effort) {
             Reach::Reached(inputs) => match play(self, &observer, &inputs) {
                 Some(run) => Finding::Found(run),
                 None => {
                     observer.require_repeat(&self.latches);
-                    self.find(observer, effort.up_to(effort.depth))
+                    self.find(observer, effort.without_proof())
                 }
             },
             Reach::Never { depth } => Finding::Never { depth },
@@ -146,21 +134,9 @@ impl Circuit {
     }
 }
 
-/// Searches, unless the answer is known from before.
-fn remember(known: &OnceLock<Finding>, effort: Effort, search: impl FnOnce() -> Finding) -> Finding {
-    match known.get() {
-        Some(Finding::Unknown { depth }) if *depth < effort.depth => search(),
-        Some(finding) => finding.clone(),
-        None => {
-            let finding = search();
-            if (effort.go_on)(effort.depth) { known.get_or_init(|| finding).clone() } else { finding }
-        }
-    }
-}
-
 impl Inquiry<'_> {
     fn find(&self, formula: Bit, effort: Effort) -> Finding {
-        self.circuit.find(Observer::of_formula(self.circuit, &self.steps, formula), effort)
+        self.circuit.find_behaviour(&self.steps, formula, effort)
     }
 
     /// Looks for a behaviour that satisfies a formula. One that needs an atom which faults counts as a fault.
@@ -186,12 +162,14 @@ impl Inquiry<'_> {
 
     /// Each first state needs a witness of its own, unless it differs from another only where that cannot matter.
     fn on_some_path(&mut self, readings: Readings) -> Outcome {
-        let observer = Observer::of_formula(self.circuit, &self.steps, readings.hopeful);
-        let other = Observer::of_formula(self.circuit, &self.steps, readings.sure);
-        let cones = [observer, other].map(|it| it.gates.cone([it.finished, it.closed], &it.latches));
+        let observers = [readings.hopeful, readings.sure];
+        let observers = observers.map(|formula| Observer::of_formula(self.circuit, &self.steps, formula, Ending::Loop));
+        let cones = observers.map(|it| it.gates.cone([it.finished, it.closed], &it.latches));
+        // This must never give up, since finding no first state is taken to mean that none is left.
+        let among_first = Effort::new(0, self.effort.go_on).without_proof();
         let (mut untried, mut witness) = (Bit::TRUE, None);
         for _ in 0..=MAX_FIRST_STATES {
-            let first = match (self.find(untried, self.effort.up_to(0)), witness.take()) {
+            let first = match (self.find(untried, among_first), witness.take()) {
                 (Finding::Found(run), _) if run.faults => return Outcome::Faulted(run.script),
                 (Finding::Found(run), _) => run,
                 (_, Some(script)) if (self.effort.go_on)(0) => return Outcome::Witnessed(script),
@@ -212,6 +190,7 @@ impl Inquiry<'_> {
                 Finding::Unknown { depth } => return Outcome::Undecided { depth },
             }
         }
-        Outcome::Unsupported(format!("`EF` must hold in each first state, and there are more than {MAX_FIRST_STATES}"))
+        let reason = format!("`EF` must hold in each first state, and there are more than {MAX_FIRST_STATES}");
+        Outcome::Unsupported(reason.into())
     }
 }

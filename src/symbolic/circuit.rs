@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::check::Finding;
 use super::gates::{Bit, Gates, Latch};
 use super::machine::{Draw, Effects, KEEP, Machine, Value};
-use super::schedule::{Cycle, Schedule, Source};
+use super::reason::Culprit;
+use super::schedule::{Cycle, Schedule, Source, Wait};
 use super::state::{Ranges, Variable, qualified};
-use crate::diag::Result;
+use crate::diag::{Result, Span};
 use crate::ir::{EntityId, Goal, Kind, ModeId, Model};
 
 /// The gates and operations that may go into finding narrow ranges for plain integers.
@@ -18,6 +18,7 @@ const RANGE_EFFORT: usize = 5_000_000;
 pub(super) struct Event {
     pub instance: (usize, usize),
     pub trigger: usize,
+    pub span: Span,
     pub fires: Bit,
     pub draws: Vec<Draw>,
 }
@@ -43,20 +44,24 @@ pub struct Circuit {
     pub(super) events: Vec<Event>,
     pub(super) deadlock: Bit,
     pub(super) cycle: Option<Cycle>,
+    /// That of the cycle if it is proved never to break, once this has been asked.
+    pub(super) period: OnceLock<Option<f64>>,
+    pub(super) wait: Wait,
     /// Whether events could go on for ever at one instant, and in a model with a notion of time: that is a fault.
     pub(super) may_stall: bool,
+    /// Whether any trigger can fire twice in one instant.
+    pub(super) has_repeats: bool,
     pub(super) settled: Bit,
     /// Whether the start faults, a condition does in this state, or this step's firing does.
     pub(super) start_fault: Bit,
     pub(super) state_fault: Bit,
     pub(super) step_fault: Bit,
+    /// Those three in parts: each happens where both of its bits hold.
+    pub(super) faults: Vec<([Bit; 2], Culprit)>,
     /// For each property. Those that are sampled have none.
     pub(super) atoms: Vec<Vec<Atom>>,
     /// Whether the start or this step enters each mode.
     pub(super) entries: BTreeMap<(EntityId, ModeId), Bit>,
-    /// What the searches for a fault and for a stall found, once they have run to their ends.
-    pub(super) faults: OnceLock<Finding>,
-    pub(super) stalls: OnceLock<Finding>,
     free_bits: f64,
 }
 
@@ -82,15 +87,15 @@ impl Circuit {
     fn within(model: &Model, ranges: &mut Ranges, effort: &mut usize) -> Result<Option<Circuit>> {
         let mut machine = Machine::new(model)?;
         machine.start()?;
-        let (start_fault, start) = (machine.take_fault(), std::mem::take(&mut machine.effects));
+        let (start_fault, start) = machine.take_effects();
         let mut variables = ranges.open_state(model, &mut machine)?;
         let (mut sources, triggers) = watch_triggers(model, &mut machine)?;
-        let (state_fault, mut firings) = (machine.take_fault(), Vec::new());
+        let ((state_fault, watching), mut firings) = (machine.take_effects(), Vec::new());
         for (source, &[instance, trigger]) in sources.iter_mut().zip(&triggers) {
             source.writes = machine.trial(Bit::TRUE, |machine| machine.fire(instance, trigger))?.writes;
-            firings.push((machine.take_fault(), std::mem::take(&mut machine.effects)));
+            firings.push(machine.take_effects());
         }
-        let Schedule { chosen, timers, settled, deadlock, cycle, has_delays, has_repeats } =
+        let Schedule { chosen, timers, settled, deadlock, cycle, wait, has_delays, has_repeats } =
             Schedule::new(&mut machine.gates, &sources)?;
         let atoms = read_atoms(model, &mut machine, settled, deadlock)?;
         let is_timed = has_delays || model.claims().any(|claim| claim.formula.bounds().next().is_some());
@@ -115,11 +120,16 @@ impl Circuit {
         let at_start = Latch { now: gates.leaf(), first: Bit::TRUE, next: Bit::FALSE };
         let occasions = firings.iter().map(|(_, effects)| effects).zip(chosen.clone()).chain([(&start, at_start.now)]);
         let free_bits = occasions.clone().map(|(effects, _)| effects.free_bits).fold(0.0, f64::max);
+        let faults = occasions.clone().chain([(&watching, Bit::TRUE)]).flat_map(|(effects, happens)| {
+            effects.faults.iter().map(move |&(fault, culprit)| ([happens, fault], culprit))
+        });
+        let faults = faults.collect();
         let entries = entries(model, &mut gates, occasions);
         let events =
             triggers.into_iter().zip(chosen).zip(firings).map(|(([instance, trigger], fires), (_, effects))| Event {
                 instance: instances[instance].place,
                 trigger,
+                span: model.entities[instances[instance].entity].triggers[trigger].span,
                 fires,
                 draws: effects.draws,
             });
@@ -128,18 +138,20 @@ impl Circuit {
             latches: variables.iter().flat_map(Variable::latches).collect(),
             events: events.collect(),
             start_draws: start.draws,
-            faults: OnceLock::new(),
-            stalls: OnceLock::new(),
+            period: OnceLock::new(),
             may_stall: has_repeats && is_timed,
+            has_repeats,
             settled,
             gates,
             variables,
             at_start,
             deadlock,
             cycle,
+            wait,
             start_fault,
             state_fault,
             step_fault,
+            faults,
             atoms,
             entries,
             free_bits,
@@ -174,7 +186,7 @@ fn read_atoms(model: &Model, machine: &mut Machine, settled: Bit, deadlock: Bit)
     let mut read = |atom: &crate::ir::Atom| {
         let mut read_with = |settled| -> Result<Reading> {
             (machine.settled, machine.deadlock) = (settled, deadlock);
-            Ok(Reading { value: machine.truth(&atom.condition)?, fault: machine.take_fault() })
+            Ok(Reading { value: machine.truth(&atom.condition)?, fault: machine.take_effects().0 })
         };
         let (after, differs) =
             (read_with(settled)?, atom.condition.contains(|part| matches!(part.kind, Kind::Settled)));

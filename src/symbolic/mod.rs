@@ -4,11 +4,13 @@
 
 mod check;
 mod circuit;
+mod clocks;
+mod faults;
 mod gates;
-
 mod machine;
 mod observer;
 mod playback;
+mod reason;
 mod schedule;
 mod search;
 mod smv;
@@ -18,4 +20,5 @@ mod word;
 
 pub use check::Outcome;
 pub use circuit::Circuit;
+pub use search::Effort;
 pub use smv::smv;

@@ -10,6 +10,15 @@ use super::circuit::Circuit;
 use super::gates::{Bit, Gates, Latch};
 use super::steps::{Operator, Steps};
 
+/// What stands for a behaviour that no prefix settles.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Loop,
+    /// This many rounds, in each of which every `U` is at some point not put off. That proves nothing, but there is no
+    /// loop where there are no such rounds (k-liveness; Claessen and Sörensson 2012).
+    Rounds(usize),
+}
+
 pub struct Observer {
     pub gates: Gates,
     /// The circuit's, then its own.
@@ -39,10 +48,11 @@ impl Observer {
         }
     }
 
-    pub fn of_formula(circuit: &Circuit, steps: &Steps, formula: Bit) -> Self {
+    pub fn of_formula(circuit: &Circuit, steps: &Steps, formula: Bit, ending: Ending) -> Self {
         let mut observer =
             Self { gates: steps.gates.clone(), sees_steps: false, ..Self::of_bit(circuit, |_| Bit::FALSE) };
         let Self { gates, latches, .. } = &mut observer;
+        latches.extend(&steps.latches);
         let at_once = at_once(gates, steps);
         let (mut demands, mut failed) = (BTreeMap::from([(formula, circuit.at_start.now)]), Bit::FALSE);
         let (mut owed, mut postponements, mut endless) = (vec![(circuit.at_start.now, formula)], Vec::new(), false);
@@ -73,7 +83,7 @@ impl Observer {
                     pass(gates, way_out, ended);
                     if bit.is_negated() {
                         pass(gates, !goal, demanded);
-                        endless = true;
+                        endless |= !steps.expiring.contains(&bit.node());
                     } else {
                         pass(gates, hold, next);
                         postponements.push(next);
@@ -102,10 +112,28 @@ impl Observer {
             let paid = gates.or(!is_owed, at_once.get(&bit).copied().unwrap_or(bit));
             gates.and(finished, paid)
         });
-        if endless {
-            observer.add_loop(intact, &postponements);
+        match ending {
+            _ if !endless => {}
+            Ending::Loop => observer.add_loop(intact, &postponements),
+            Ending::Rounds(count) => observer.add_rounds(intact, &postponements, count),
         }
         observer
+    }
+
+    fn add_rounds(&mut self, intact: Bit, postponements: &[Bit], count: usize) {
+        let Self { gates, latches, .. } = self;
+        let kept: Vec<_> = postponements.iter().map(|_| gates.leaf()).collect();
+        let keeps: Vec<_> = kept.iter().zip(postponements).map(|(&kept, &later)| gates.or(kept, !later)).collect();
+        let completes = gates.all(keeps.iter().copied());
+        for (now, keeps) in kept.into_iter().zip(keeps) {
+            latches.push(Latch { now, first: Bit::FALSE, next: gates.and(keeps, !completes) });
+        }
+        let all_done = (0..count).fold(Bit::TRUE, |previous, _| {
+            let (now, is_next) = (gates.leaf(), gates.and(previous, completes));
+            latches.push(Latch { now, first: Bit::FALSE, next: gates.or(now, is_next) });
+            now
+        });
+        self.closed = gates.and(intact, all_done);
     }
 
     /// Only the latches that the formula depends on must repeat. The others mostly do after some more turns.

@@ -35,6 +35,12 @@ pub struct Cycle {
     pub broken: Bit,
 }
 
+/// The time from a state to the next event, unless it is a deadlock.
+pub struct Wait {
+    pub ticks: Word,
+    pub tick: f64,
+}
+
 pub struct Schedule {
     /// For each source: whether it fires in this step.
     pub chosen: Vec<Bit>,
@@ -42,6 +48,7 @@ pub struct Schedule {
     pub settled: Bit,
     pub deadlock: Bit,
     pub cycle: Option<Cycle>,
+    pub wait: Wait,
     /// Whether any timer can take time, and whether any trigger can fire twice in one instant.
     pub has_delays: bool,
     pub has_repeats: bool,
@@ -86,6 +93,7 @@ impl Schedule {
                 settled: Bit::TRUE,
                 deadlock: Bit::FALSE,
                 cycle,
+                wait: Wait { ticks: Word::constant(1), tick: period },
                 has_delays: true,
                 has_repeats: false,
             });
@@ -147,7 +155,8 @@ impl Schedule {
         let cycle = (durations.len() <= 1).then(|| Cycle { period: tick, broken: gates.and(!deadlock, !on_time) });
         let has_repeats = guarded != Bit::FALSE || sources.iter().any(|source| delays(source).contains(&0.0));
         let settled = gates.or(deadlock, !at_once);
-        Ok(Self { chosen, timers, settled, deadlock, cycle, has_delays: !durations.is_empty(), has_repeats })
+        let wait = Wait { ticks: wait, tick };
+        Ok(Self { chosen, timers, settled, deadlock, cycle, wait, has_delays: !durations.is_empty(), has_repeats })
     }
 }
 

@@ -70,8 +70,8 @@ fn slots<'a>(model: &'a Model, machine: &Machine) -> Vec<Slot<'a>> {
     for (id, entity) in model.entities.iter().enumerate() {
         running_code(entity).for_each(|code| {
             code.walk(&mut |part| match &part.kind {
-                Kind::Assign(target, _) if let Kind::Field(_, owner, var) = target.place().kind => {
-                    assignments.insert((owner, var), part.span);
+                Kind::Assign(target, _) if let Some(variable) = target.field() => {
+                    assignments.insert(variable, part.span);
                 }
                 Kind::Die => _ = deaths.insert(id),
                 _ => {}
@@ -84,7 +84,8 @@ fn slots<'a>(model: &'a Model, machine: &Machine) -> Vec<Slot<'a>> {
         let mut add = |address, name: &str, ty, labels, changed| {
             slots.push(Slot { address, name: qualified(model, instance.place, name), ty, labels, changed })
         };
-        for (id, (var, address)) in entity.vars.iter().zip(&instance.vars).enumerate() {
+        let vars = entity.vars.iter().zip(&instance.vars).enumerate();
+        for (id, (var, address)) in vars.filter(|(id, _)| !machine.usage.is_tally((instance.entity, *id))) {
             let changed = assignments.get(&(instance.entity, id)).copied();
             for offset in 0..var.ty.words() {
                 let labels = if let Type::Enum(id) = var.ty.scalar() { model.enums[*id].clone() } else { vec![] };

@@ -10,13 +10,15 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::circuit::{Atom, Circuit, Reading};
-use super::gates::{Bit, Gates};
+use super::gates::{Bit, Gates, Latch};
 use super::schedule::{common_tick, ticks};
 use crate::ir::Formula;
 
 /// The most steps that a bound may span, and the most phases that are looked at in all.
 const MAX_STEPS: usize = 10_000;
 const MAX_VISITS: usize = 5_000_000;
+
+pub const SPAWNED: &str = "it has a quantifier over entities that are spawned";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operator {
@@ -33,6 +35,10 @@ pub struct Steps<'a> {
     pub gates: Gates,
     /// By the node of the leaf, which comes after its operands.
     pub operators: BTreeMap<usize, Temporal>,
+    /// The nodes of each `U` whose left side is sure to end, so that no loop is needed to refute it.
+    pub expiring: FxHashSet<usize>,
+    /// Those of the clocks.
+    pub latches: Vec<Latch>,
     leaves: FxHashMap<(Option<*const Formula>, Temporal), Bit>,
     known: FxHashMap<(*const Formula, i64, bool), Bit>,
     atoms: &'a [Atom],
@@ -55,6 +61,17 @@ impl<'a> Steps<'a> {
         Self { gates: circuit.gates.clone(), ..Self::default() }
     }
 
+    /// Ready for those parts of a formula that have no bounds.
+    pub fn untimed(circuit: &'a Circuit, property: usize, formula: &Formula) -> Self {
+        let atoms = &circuit.atoms[property][..];
+        Self { atoms, tick: 1.0, last_phase: i64::from(sees_phases(formula, atoms)) * 2, ..Self::new(circuit) }
+    }
+
+    /// Whether a formula without bounds holds up to the next event, and whether it does just before it.
+    pub fn during_and_at_end(&mut self, formula: &Formula, hopeful: bool) -> Result<[Bit; 2], String> {
+        Ok([self.at(formula, 0, hopeful)?, self.at(formula, self.last_phase, hopeful)?])
+    }
+
     /// `period` gives the time between events if that is always the same. A refusal says why.
     pub fn rewrite(
         circuit: &'a Circuit,
@@ -63,16 +80,12 @@ impl<'a> Steps<'a> {
         branching: bool,
         period: impl FnOnce() -> Option<f64>,
     ) -> Result<(Self, Readings), String> {
-        let atoms = &circuit.atoms[property][..];
-        let (mut durations, mut tick, mut last_phase) =
-            (Vec::from_iter(formula.bounds()), 1.0, i64::from(sees_phases(formula, atoms)) * 2);
-        if is_timed(formula) {
+        let mut steps = Self { branching, ..Self::untimed(circuit, property, formula) };
+        if formula.is_timed() {
             let period = period().ok_or("it has a time bound, and the model's events are not one period apart")?;
-            durations.push(period);
-            tick = common_tick(&durations).ok_or("its time bounds have no common measure with the period")?;
-            last_phase = 2 * ticks(period, tick);
+            steps.tick = tick_for(formula, period)?;
+            steps.last_phase = 2 * ticks(period, steps.tick);
         }
-        let mut steps = Self { atoms, branching, tick, last_phase, ..Self::new(circuit) };
         let readings = Readings { sure: steps.at(formula, 0, false)?, hopeful: steps.at(formula, 0, true)? };
         Ok((steps, readings))
     }
@@ -83,7 +96,7 @@ impl<'a> Steps<'a> {
 
     /// Nothing is concluded from what later states cannot be, not even that `F false` fails, and two parts of a formula
     /// never share a leaf. So a prefix settles the formula here only if it also does when it is replayed.
-    fn apply(&mut self, part: Option<&Formula>, operator: Operator, all: Option<bool>) -> Bit {
+    pub fn apply(&mut self, part: Option<&Formula>, operator: Operator, all: Option<bool>) -> Bit {
         match operator {
             Operator::Until(Bit::FALSE, goal) | Operator::Until(_, goal @ Bit::TRUE) => goal,
             _ => *self.leaves.entry((part.map(std::ptr::from_ref), (operator, all))).or_insert_with(|| {
@@ -124,7 +137,7 @@ impl<'a> Steps<'a> {
                 return self.at(inner, 0, hopeful).map(|it| self.apply(Some(formula), Operator::Next(it), all));
             }
             Formula::Until { hold, from, to, goal } => (hold, 2 * ticks(*from, self.tick), to, goal),
-            _ => return Err("it has a quantifier over entities that are spawned".to_owned()),
+            _ => return Err(SPAWNED.to_owned()),
         };
         let to = to.is_finite().then(|| 2 * ticks(*to, self.tick));
         // For each step: whether the goal is met within it, and whether the left side holds throughout it.
@@ -165,13 +178,15 @@ impl<'a> Steps<'a> {
     }
 }
 
-fn is_timed(formula: &Formula) -> bool {
-    formula.parts().iter().any(|part| matches!(part, Formula::Until { from, to, .. } if *from > 0.0 || to.is_finite()))
+/// The longest tick that divides a formula's bounds and the unit of the model's delays.
+pub fn tick_for(formula: &Formula, unit: f64) -> Result<f64, String> {
+    let tick = common_tick(&Vec::from_iter(formula.bounds().chain([unit])));
+    tick.ok_or_else(|| "its time bounds have no common measure with the delays".to_owned())
 }
 
 fn sees_phases(formula: &Formula, atoms: &[Atom]) -> bool {
     let changes = |part: &&Formula| matches!(part, Formula::Atom(atom) if atoms[*atom][0] != atoms[*atom][1]);
-    is_timed(formula) || formula.parts().iter().any(changes)
+    formula.is_timed() || formula.parts().iter().any(changes)
 }
 
 fn is_plain(formula: &Formula) -> bool {

@@ -7,6 +7,8 @@ use super::gates::{Bit, Gates};
 pub struct Word {
     pub low: i128,
     pub high: i128,
+    /// Its values, both ends among them, differ by multiples of this.
+    stride: i128,
     /// Lowest first, and none for a constant. The last is the sign if `low` is negative.
     bits: Vec<Bit>,
 }
@@ -15,17 +17,22 @@ fn magnitude_width(value: i128) -> usize {
     (i128::BITS - value.max(!value).leading_zeros()) as usize
 }
 
+/// The value of the one that is constant, and the other, if just one is.
+fn constant_and_other<'a>(a: &'a Word, b: &'a Word) -> Option<(i128, &'a Word)> {
+    a.known().map(|value| (value, b)).xor(b.known().map(|value| (value, a)))
+}
+
 impl Word {
     pub fn constant(value: impl Into<i128>) -> Word {
         let value = value.into();
-        Word { low: value, high: value, bits: Vec::new() }
+        Word { low: value, high: value, stride: 1, bits: Vec::new() }
     }
 
     /// Asks for each bit that is not the same throughout the range, lowest first.
     pub fn build(low: i128, high: i128, mut bit: impl FnMut(usize) -> Bit) -> Word {
         let width = magnitude_width(low).max(magnitude_width(high)) + usize::from(low < 0);
         let each = |place| if low >> place == high >> place { Bit::from(low >> place & 1 == 1) } else { bit(place) };
-        Word { low, high, bits: (0..if low == high { 0 } else { width }).map(each).collect() }
+        Word { low, high, stride: 1, bits: (0..if low == high { 0 } else { width }).map(each).collect() }
     }
 
     pub fn flag(bit: Bit) -> Word {
@@ -34,6 +41,12 @@ impl Word {
 
     pub fn known(&self) -> Option<i128> {
         (self.low == self.high).then_some(self.low)
+    }
+
+    /// The values that it can have, unless there are more than this many.
+    pub fn values(&self, most: usize) -> Option<impl Iterator<Item = i128> + use<>> {
+        let (low, stride, strides) = (self.low, self.stride, (self.high - self.low) / self.stride);
+        (strides < most as i128).then(|| (0..=strides).map(move |count| low + count * stride))
     }
 
     pub fn bits(&self) -> &[Bit] {
@@ -54,7 +67,13 @@ impl Word {
     /// The same integer wherever it lies in this range. Elsewhere it means nothing.
     pub fn assuming(&self, low: i128, high: i128) -> Word {
         let (least, most) = (self.low.max(low), self.high.min(high));
-        if least > most { Word::constant(low) } else { Word::build(least, most, |place| self.bit(place)) }
+        match (least, most) {
+            _ if least > most => Word::constant(low),
+            ends if ends == (self.low, self.high) => {
+                Word { stride: self.stride, ..Word::build(least, most, |place| self.bit(place)) }
+            }
+            _ => Word::build(least, most, |place| self.bit(place)),
+        }
     }
 
     /// Its value, given that of each bit.
@@ -67,8 +86,8 @@ impl Word {
         let span = 1 << self.bits.len();
         match self.known() {
             Some(_) => self.clone(),
-            None if self.low < 0 => Word { low: -span / 2, high: span / 2 - 1, bits: self.bits.clone() },
-            None => Word { low: 0, high: span - 1, bits: self.bits.clone() },
+            None if self.low < 0 => Word { low: -span / 2, high: span / 2 - 1, stride: 1, bits: self.bits.clone() },
+            None => Word { low: 0, high: span - 1, stride: 1, bits: self.bits.clone() },
         }
     }
 
@@ -138,13 +157,15 @@ impl Gates {
 
     fn ripple(&mut self, a: &Word, b: &Word, subtract: bool, low: i128, high: i128) -> Word {
         let mut carry = Bit::from(subtract);
-        Word::build(low, high, |place| {
+        let stride = constant_and_other(a, b).map_or(1, |(_, other)| other.stride);
+        let sum = Word::build(low, high, |place| {
             let (a, b) = (a.bit(place), b.bit(place).negated_if(subtract));
             let half = self.xor(a, b);
             let sum = self.xor(half, carry);
             carry = self.majority(a, b, carry);
             sum
-        })
+        });
+        Word { stride, ..sum }
     }
 
     pub fn add(&mut self, a: &Word, b: &Word) -> Word {
@@ -186,7 +207,8 @@ impl Gates {
             });
             product = if shift == sign { self.subtract(&product, &term) } else { self.add(&product, &term) };
         }
-        Word::build(corners[0], corners[3], |place| product.bit(place))
+        let stride = constant_and_other(a, b).map_or(1, |(factor, other)| (factor.abs() * other.stride).max(1));
+        Word { stride, ..Word::build(corners[0], corners[3], |place| product.bit(place)) }
     }
 
     /// The Euclidean quotient and remainder, unless the divisor is 0.
@@ -259,6 +281,7 @@ mod tests {
                     let Some(expected) = oracle(x, y) else { continue };
                     assert_eq!(word.value(|bit| bit.value(&values)), expected, "operation {index} on {x} and {y}");
                     assert!((word.low..=word.high).contains(&expected), "the range of operation {index}");
+                    assert_eq!(expected.abs_diff(word.low) % word.stride as u128, 0, "the stride of operation {index}");
                 }
             }
         }

@@ -75,12 +75,23 @@ impl Tally {
 
 #[test]
 fn the_sat_engine_agrees_with_the_explicit_one() {
+    compare_engines(seeds(66), Writer::scenario, |_| true);
+}
+
+#[test]
+fn the_engines_agree_on_time_bounds_among_several_periods() {
+    let is_excused = |note: &str| note.contains("--depth") || note.contains("at one instant");
+    compare_engines(seeds(44), Writer::timed_scenario, is_excused);
+}
+
+/// The SAT engine may stay undecided if its note `is_excused`.
+fn compare_engines(seeds: Range<u64>, scenario: fn(u64, usize) -> String, is_excused: fn(&str) -> bool) {
     let run = |seed| {
-        let text = Writer::scenario(seed, PROPERTIES);
+        let text = scenario(seed, PROPERTIES);
         (seed, answers(&text, Engine::Explicit), answers(&text, Engine::Sat), text)
     };
     let mut tally = Tally::default();
-    for (seed, explicit, sat, text) in seeds(66).into_par_iter().map(run).collect::<Vec<_>>() {
+    for (seed, explicit, sat, text) in seeds.into_par_iter().map(run).collect::<Vec<_>>() {
         for (index, (explicit, sat)) in explicit.iter().zip(&sat).enumerate() {
             tally.count(verdict(sat));
             let stalls = explicit.as_ref().is_err_and(|error| error.to_string().contains("endless events"));
@@ -89,11 +100,10 @@ fn the_sat_engine_agrees_with_the_explicit_one() {
             let agree = match verdict(sat) {
                 _ if is_refused(explicit) || is_refused(sat) => false,
                 Some(Verdict::Undecided) => {
-                    let is_open =
-                        sat.as_ref().is_ok_and(|it| it.note.as_ref().is_some_and(|note| note.contains("no proof")));
+                    let note = sat.as_ref().ok().and_then(|result| result.note.as_deref()).unwrap_or_default();
                     *tally.counts.entry("undecided for want of a proof".to_owned()).or_default() +=
-                        usize::from(is_open);
-                    true
+                        usize::from(note.contains("--depth"));
+                    is_excused(note)
                 }
                 // A counterexample stands even if time can stop elsewhere.
                 Some(Verdict::Violated) if stalls => true,

@@ -26,7 +26,7 @@ pub struct Writer {
 
 impl Writer {
     /// Picks a template and fills in its holes: `#` an integer, `?` a condition, `@` a statement, `$` a formula of
-    /// LTL, `~` one of CTL, `'` perhaps a time bound, and `"` a delay.
+    /// LTL, `~` one of CTL, `'` perhaps a time bound, `°` surely one, `§` an atom, and `"` a delay.
     fn fill(&mut self, templates: &[&str], depth: u32) -> String {
         let template = *templates.choose(&mut self.random).unwrap();
         let depth = depth.saturating_sub(1);
@@ -37,7 +37,8 @@ impl Writer {
             '$' => self.linear(depth),
             '~' => self.branching(depth),
             '\'' if self.random.random_bool(0.75) => String::new(),
-            '\'' => {
+            '§' => self.atom(),
+            '\'' | '°' => {
                 self.fill(&["[0, 0]", "[0, 1]", "[0, 2]", "[1, 1]", "[1, 3]", "[0.5, 2]", "[0, 1.5]", "[2, 2.5]"], 0)
             }
             '"' => self.fill(&["1", "1", "1", "2", "0.5", "1.5", "3", "(1 + x % 2)", "uniform_int(1, 2)"], 0),
@@ -156,12 +157,7 @@ impl Writer {
 
     /// A scenario with the properties `p0`, `p1` and so on.
     pub fn scenario(seed: u64, properties: usize) -> String {
-        let random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let mut this =
-            Writer { random, acts: false, in_entity: false, has_entities: seed % 3 == 2, is_risky: seed % 7 == 6 };
-        let mut text = GLOBALS.to_owned();
-        text += &this.fill(&["var b = true\n", "var b = false\n", "var b = bernoulli(0.5)\n"], 0);
-        text += &this.fill(&["var x: -1..=2 = 0\n", "var x: -1..=2 = 1\n", "var x: -1..=2 = uniform_int(0, 2)\n"], 0);
+        let (mut this, mut text) = Self::begin(seed, seed % 3 == 2);
         text += &match seed % 3 {
             0 => this.block("every 1 { @; @; @; @ }"),
             1 => {
@@ -182,5 +178,42 @@ impl Writer {
             text += &format!("\nproperty p{index} = {}", this.fill(&templates, depth));
         }
         text
+    }
+
+    /// The same with several periods, and with bounds that one clock each can follow.
+    pub fn timed_scenario(seed: u64, properties: usize) -> String {
+        let (mut this, mut text) = Self::begin(seed, seed.is_multiple_of(2));
+        text += &match this.has_entities {
+            true => this.entities(),
+            false => this.block("every 1 { @; @ }\nevery \" { @ }\nafter \" { @ }"),
+        };
+        this.is_risky = seed % 11 == 10;
+        let templates = [
+            "LTL [ G (§ -> (F° §)) ]",
+            "LTL [ G (§ -> (G° §)) ]",
+            "LTL [ F° § ]",
+            "LTL [ G° § ]",
+            "LTL [ G (§ -> (§ U° §)) ]",
+            "LTL [ G° (§ -> ((F° §) || (X (G° §)))) ]",
+            "LTL [ G ((G° §) -> (G' (§ -> (F° §)))) ]",
+            "LTL [ (G (F° §)) || (G (G° §)) ]",
+            "LTL [ (G (F §)) -> (G (§ -> (F[1, INFINITY] (§ && (X §))))) ]",
+            "LTL [ !(§ U' (§ && (F° (G §)))) ]",
+            "CTL [ AG (§ -> (AF° §)) ]",
+            "CTL [ AG (§ -> (AG° §)) ]",
+            "CTL [ AF° § ]",
+            "CTL [ E(§ U° §) ]",
+        ];
+        (0..properties).fold(text, |text, index| format!("{text}\nproperty p{index} = {}", this.fill(&templates, 0)))
+    }
+
+    /// With the global variables.
+    fn begin(seed: u64, has_entities: bool) -> (Self, String) {
+        let random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut this = Writer { random, acts: false, in_entity: false, has_entities, is_risky: seed % 7 == 6 };
+        let mut text = GLOBALS.to_owned();
+        text += &this.fill(&["var b = true\n", "var b = false\n", "var b = bernoulli(0.5)\n"], 0);
+        text += &this.fill(&["var x: -1..=2 = 0\n", "var x: -1..=2 = 1\n", "var x: -1..=2 = uniform_int(0, 2)\n"], 0);
+        (this, text)
     }
 }

@@ -3,63 +3,9 @@
 use std::collections::HashSet;
 
 use super::{Context, Output, Routine};
-use crate::ir::{Address, Binary, Cause, ChannelId, Counter, EntityId, Expr, Kind, LocalId, Model, Type, VarId};
+use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Kind, Model, Type, Usage, VarId};
 use crate::semantics::anatomy::{Anatomy, ChannelAnatomy, Domain, EntityAnatomy, Listener, ModeAnatomy, Part, Timer};
 use crate::semantics::plan::{channel, message, word};
-
-/// What the model and its properties do with the state.
-#[derive(Default)]
-struct Usage {
-    read: HashSet<(EntityId, VarId)>,
-    counters: HashSet<(ChannelId, Counter)>,
-    locals: HashSet<LocalId>,
-    /// The names that each channel's receivers have for the sender.
-    senders: Vec<(ChannelId, LocalId)>,
-    shared: HashSet<ChannelId>,
-    addressed: HashSet<ChannelId>,
-}
-
-fn variable(place: &Expr) -> Option<(EntityId, VarId)> {
-    if let Kind::Field(_, entity, var) = place.place().kind { Some((entity, var)) } else { None }
-}
-
-impl Usage {
-    fn note(&mut self, expr: &Expr) {
-        match &expr.kind {
-            Kind::Assign(target, value) => {
-                self.note_indices(target);
-                return match &value.kind {
-                    // A tally that only adds to itself bears on nothing, and would make the states endless.
-                    Kind::Binary(Binary::Add | Binary::Subtract, old, change)
-                        if variable(target).is_some() && variable(old) == variable(target) =>
-                    {
-                        self.note_indices(old);
-                        self.note(change);
-                    }
-                    _ => self.note(value),
-                };
-            }
-            Kind::Field(_, entity, var) => _ = self.read.insert((*entity, *var)),
-            Kind::Counter(channel, counter) => _ = self.counters.insert((*channel, *counter)),
-            Kind::Local(local) => _ = self.locals.insert(*local),
-            Kind::Receive { pattern, .. } => self.senders.push((pattern.channel, pattern.sender)),
-            Kind::Send { channel, address: Address::Anyone, .. } => _ = self.shared.insert(*channel),
-            Kind::Send { channel, .. } => _ = self.addressed.insert(*channel),
-            _ => {}
-        }
-        expr.children().into_iter().for_each(|child| self.note(child));
-    }
-
-    fn note_indices(&mut self, place: &Expr) {
-        match &place.kind {
-            Kind::Index(array, index) => {
-                self.note_indices(array);
-                self.note(index);
-            }
-            _ => place.children().into_iter().for_each(|owner| self.note(owner)),
-        }
-    }
-}
 
 fn part(model: &Model, offset: usize, ty: &Type) -> Part {
     let domain = match *ty.scalar() {
@@ -75,15 +21,9 @@ fn part(model: &Model, offset: usize, ty: &Type) -> Part {
 
 impl Context<'_> {
     pub fn anatomy(&self, output: &mut Output) -> Anatomy {
-        let (model, mut usage) = (self.model, Usage::default());
+        let (model, usage) = (self.model, Usage::of(self.model, &self.model.properties));
         let atoms = || model.properties.iter().flat_map(|property| &property.atoms);
-        model.code().chain(atoms().map(|atom| &atom.condition)).for_each(|code| usage.note(code));
         let triggers = || model.entities.iter().flat_map(|entity| &entity.triggers);
-        for trigger in triggers() {
-            if let Cause::On { pattern, .. } = &trigger.cause {
-                usage.senders.push((pattern.channel, pattern.sender));
-            }
-        }
         let mut assigned = HashSet::new();
         for entity in &model.entities {
             let bodies = entity.triggers.iter().map(|trigger| &trigger.body);
@@ -91,7 +31,7 @@ impl Context<'_> {
             let initial = entity.initialise.iter().flat_map(Expr::children);
             for code in bodies.chain(entity.modes.iter().flat_map(|mode| &mode.enter)).chain(initial) {
                 code.walk(&mut |expr| {
-                    assigned.extend(if let Kind::Assign(target, _) = &expr.kind { variable(target) } else { None })
+                    assigned.extend(if let Kind::Assign(target, _) = &expr.kind { target.field() } else { None })
                 });
             }
         }

@@ -4,6 +4,7 @@ use super::{Cases, Machine, Value, refusal};
 use crate::diag::Result;
 use crate::ir::{Comparison, EntityId, Expr, Fold, Kind, LocalId, Type};
 use crate::symbolic::gates::Bit;
+use crate::symbolic::reason::Culprit;
 use crate::symbolic::word::Word;
 
 impl Machine<'_> {
@@ -16,6 +17,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
+        let outer = std::mem::replace(&mut self.culprit, Culprit::of(expr));
+        let value = self.evaluate(expr);
+        self.culprit = outer;
+        value
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
         self.spend(1 + expr.ty.words() / 4)?;
         if self.control.path == Bit::FALSE || self.has_gone() == Bit::TRUE {
             return Ok(Value::filled(&expr.ty, 0));

@@ -6,6 +6,7 @@ use super::{Machine, Value, refusal};
 use crate::diag::Result;
 use crate::ir::{Cause, EntityId, Expr, ModeId, Type, WORLD};
 use crate::symbolic::gates::Bit;
+use crate::symbolic::reason::Culprit;
 use crate::symbolic::search::possible;
 
 /// A timer's word holds what is done to it: it starts with a delay, or one of these.
@@ -100,6 +101,7 @@ impl Machine<'_> {
             if *value < 0.0 && delay.contains(Expr::is_draw) {
                 return Err(refusal(delay.span, "a random delay that may be negative"));
             } else if *value < 0.0 {
+                self.culprit = Culprit { span: delay.span, deed: Some("may be a negative delay") };
                 self.forbid(*case);
             }
             *value = if (0.0..f64::INFINITY).contains(value) { value.abs() } else { CANCEL };

@@ -18,9 +18,10 @@ pub use draws::Draw;
 pub use lifecycle::{CANCEL, Instance, KEEP};
 
 use super::gates::{Bit, Gates};
+use super::reason::Culprit;
 use super::word::Word;
 use crate::diag::{Diagnostic, Result, Span};
-use crate::ir::{EntityId, LocalId, ModeId, Model, Type};
+use crate::ir::{EntityId, LocalId, ModeId, Model, Type, Usage};
 
 const MAX_GATES: usize = 2_000_000;
 const MAX_WORDS: usize = 200_000;
@@ -124,7 +125,7 @@ pub fn refusal(span: Span, what: impl Display) -> Box<Diagnostic> {
 #[derive(Default)]
 pub struct Effects {
     /// It faults if any of these holds.
-    pub faults: Vec<Bit>,
+    pub faults: Vec<(Bit, Culprit)>,
     pub draws: Vec<Draw>,
     /// The logarithm of how many outcomes its draws can have together.
     pub free_bits: f64,
@@ -157,6 +158,7 @@ pub struct Trial<T> {
 
 pub struct Machine<'a> {
     model: &'a Model,
+    pub usage: Usage,
     pub gates: Gates,
     pub instances: Vec<Instance>,
     /// The index of each family's first instance.
@@ -168,6 +170,8 @@ pub struct Machine<'a> {
     /// Each write's address, and what it replaced.
     undo: Vec<(usize, Value)>,
     control: Control,
+    /// What a fault at this point is put down to.
+    culprit: Culprit,
     /// The instance whose code runs, and how many have been made.
     this: usize,
     born: usize,
@@ -185,6 +189,7 @@ impl<'a> Machine<'a> {
     pub fn new(model: &'a Model) -> Result<Self> {
         let mut machine = Self {
             model,
+            usage: Usage::of(model, model.properties.iter().filter(|property| property.claim().is_some())),
             gates: Gates::default(),
             instances: Vec::new(),
             families: Vec::new(),
@@ -193,6 +198,7 @@ impl<'a> Machine<'a> {
             tables: FxHashMap::default(),
             undo: Vec::new(),
             control: Control::on(Bit::TRUE),
+            culprit: Culprit::default(),
             this: 0,
             born: 1,
             gotos: Vec::new(),
@@ -240,13 +246,14 @@ impl<'a> Machine<'a> {
     fn forbid(&mut self, condition: Bit) {
         if condition != Bit::FALSE {
             let fault = self.here(condition);
-            self.effects.faults.push(fault);
+            self.effects.faults.push((fault, self.culprit));
         }
     }
 
-    /// Whether the code that ran since the last call has faulted.
-    pub fn take_fault(&mut self) -> Bit {
-        self.gates.any(std::mem::take(&mut self.effects.faults))
+    /// Whether the code that ran since the last call has faulted, and what else it did.
+    pub fn take_effects(&mut self) -> (Bit, Effects) {
+        let effects = std::mem::take(&mut self.effects);
+        (self.gates.any(effects.faults.iter().map(|(fault, _)| *fault)), effects)
     }
 
     fn write_if(&mut self, condition: Bit, address: usize, value: Value) {

@@ -28,12 +28,12 @@ impl Machine<'_> {
     pub(super) fn unary(&mut self, operator: Unary, operand: Value, expr: &Expr) -> Result<Value> {
         let word = match (operator, operand) {
             (_, Value::Truth(bit)) => return Ok(Value::Truth(!bit)),
-            (Unary::ToReal, Value::Int(word)) if word.high - word.low < MAX_CASES as i128 => {
-                let options = self.options(&word, word.low, MAX_CASES)?.into_iter();
-                let cases = options.map(|(case, offset)| (case, (word.low + offset as i128) as f64)).collect();
+            (Unary::ToReal, Value::Int(word)) => {
+                let values = word.values(MAX_CASES).ok_or_else(|| too_many_cases(expr.span))?;
+                let cases: Vec<_> = values.map(|value| (self.gates.is(&word, value), value as f64)).collect();
+                self.spend(cases.len())?;
                 return Ok(self.gates.gather(cases));
             }
-            (Unary::ToReal, _) => return Err(too_many_cases(expr.span)),
             (Unary::Abs, Value::Int(word)) => self.gates.magnitude(&word),
             (_, Value::Int(word)) => self.gates.subtract(&Word::constant(0), &word),
             (_, real) => {

@@ -16,6 +16,15 @@ impl Machine<'_> {
                 let value = self.value(value)?;
                 self.bind(*local, value);
             }
+            // A tally is no part of the state, but its place and its amount can fault, and draw.
+            Kind::Assign(target, _)
+                if let Some((old, amount)) = expr.as_addition()
+                    && target.field().is_some_and(|variable| self.usage.is_tally(variable)) =>
+            {
+                self.places(old)?;
+                self.value(amount)?;
+                self.places(target)?;
+            }
             Kind::Assign(target, value) => {
                 let scalars = self.value(value)?.into_scalars();
                 for (case, address) in self.places(target)? {
