@@ -33,7 +33,7 @@ operations! {
     Poisson -> Int,
     Binomial -> Int,
     StandardNormal -> Real,
-    /// `(address, count)`: gives the index of one of the weights whose running totals lie there.
+    /// `(totals, count, numbers)`: gives the number of one of the weights whose running totals lie at that address.
     Pick -> Int,
     /// Gives how many choices an enumerated step has made.
     ChoicesMade -> Int,
@@ -171,6 +171,9 @@ operations! {
     /// Gives the delay to the next step.
     EndFlows -> Real,
 }
+
+/// The number of a weight of zero, for [`Op::Pick`].
+pub const VOID: u64 = u64::MAX;
 
 /// What an integer operation gives for bad arguments.
 pub const BAD_INT: i64 = i64::MIN;

@@ -136,7 +136,7 @@ pub mod pace {
     pub const PAUSE: usize = 1;
     /// The number of moves before which an idle one goes unnoticed.
     pub const PATIENCE: usize = 2;
-    /// Whether the running move has written to the state.
+    /// Whether the running move has changed the state.
     pub const STIRRED: usize = 3;
     /// The time of the next move, or [`UNDRAWN`].
     pub const NEXT: usize = 4;

@@ -127,12 +127,16 @@ impl Emitter<'_> {
         Value::flat(at)
     }
 
-    pub fn table(&mut self, words: &Arc<[u64]>) -> usize {
+    fn table(&mut self, words: &Arc<[u64]>) -> usize {
         if let Some(&(address, _)) = self.out.constants.iter().find(|(_, known)| Arc::ptr_eq(known, words)) {
             return address;
         }
+        self.new_table(Arc::clone(words))
+    }
+
+    pub fn new_table(&mut self, words: Arc<[u64]>) -> usize {
         let address = self.scratch(words.len());
-        self.out.constants.push((address, Arc::clone(words)));
+        self.out.constants.push((address, words));
         address
     }
 

@@ -12,7 +12,7 @@ const STEPS_PER_LOOK: u64 = 1 << 14;
 pub enum Pause {
     /// The next step comes at this time, which is beyond [`word::ATTENTION`] or infinite.
     Before(f64),
-    /// The last step wrote nothing, so the state may be one that is never left.
+    /// The last step changed nothing, so the state may be one that is never left.
     Idle,
     Other,
 }

@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::{Beta, Binomial, Distribution, Exp1, Gamma, Poisson, StandardNormal, Triangular, Weibull};
 
 use super::trail::Trail;
-use crate::semantics::operation::{BAD_INT, Op};
+use crate::semantics::operation::{BAD_INT, Op, VOID};
 
 pub struct Chooser {
     generator: Xoshiro256PlusPlus,
@@ -82,16 +82,24 @@ impl Chooser {
         }
     }
 
-    /// The index of one of several weights, in proportion to them, given the bits of their running totals.
+    /// The number of one of several weights, in proportion to them, given the bits of their running totals.
     #[inline(always)]
-    pub fn pick(&mut self, totals: &[u64]) -> usize {
-        let Some((&whole, earlier)) = totals.split_last() else { return 0 };
-        if self.trail.is_some() {
-            return self.one_of_many(totals.len());
-        }
+    pub fn pick(&mut self, totals: &[u64], numbers: &[u64]) -> u64 {
+        let Some((&whole, earlier)) = totals.split_last().filter(|_| self.trail.is_none()) else {
+            return self.enumerate_picks(numbers);
+        };
         // Reals that are not negative order as their bits do.
-        let point = (f64::from_bits(whole) * self.generator.random::<f64>()).to_bits();
-        earlier.partition_point(|&total| total <= point)
+        let point = (f64::from_bits(whole) * self.generator.random::<f64>()).to_bits().min(whole.wrapping_sub(1));
+        numbers[match *earlier {
+            [first] => usize::from(first <= point),
+            _ => earlier.partition_point(|&total| total <= point),
+        }]
+    }
+
+    #[cold]
+    fn enumerate_picks(&mut self, numbers: &[u64]) -> u64 {
+        let possible = || numbers.iter().copied().filter(|&number| number != VOID);
+        possible().nth(self.one_of(possible().count())).unwrap_or(VOID)
     }
 
     #[inline(always)]

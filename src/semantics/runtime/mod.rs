@@ -264,7 +264,7 @@ impl Host for Runtime {
             Op::Bernoulli | Op::UniformInt | Op::Poisson | Op::Binomial => {
                 return self.chooser.draw_int(op, arguments) as u64;
             }
-            Op::Pick => return self.chooser.pick(&memory[a..a + b]) as u64,
+            Op::Pick => return self.chooser.pick(&memory[a..a + b], &memory[c..c + b]),
             Op::ChoicesMade => return self.chooser.trail.as_ref().map_or(0, |trail| trail.made() as u64),
             Op::Redraw => return self.chooser.trail.as_mut().is_some_and(|trail| trail.redraw(a)).into(),
             Op::IntPower => {

@@ -4,13 +4,28 @@ use super::ways::Way;
 use super::{Marks, is_never_negative, merge};
 use crate::exec::{Binary, Operand};
 use crate::ir::chain::{Command, SUM_SLACK, Update};
-use crate::ir::{Kind, Type, VarId, WORLD};
+use crate::ir::{self, Expr, Kind, Type, VarId, WORLD};
 use crate::semantics::LogKind;
 use crate::semantics::compile::Routine;
 use crate::semantics::compile::emitter::{Emitter, ONE, ZERO, complaint};
 use crate::semantics::compile::flowing::Value;
 use crate::semantics::operation::Op;
 use crate::semantics::plan::pace;
+
+/// Whether an update under this guard is known to change its variable.
+fn surely_changes(Update { target, value }: &Update, guard: &[Expr]) -> bool {
+    let is_target = |expr: &Expr| expr.variable().is_some() && expr.variable() == target.variable();
+    match &value.kind {
+        Kind::Int(new) => {
+            let mut tests = guard.iter().filter_map(Expr::range_test);
+            tests.any(|(subject, low, high)| is_target(subject) && !(low..=high).contains(new))
+        }
+        Kind::Binary(ir::Binary::Add | ir::Binary::Subtract, old, step) => {
+            is_target(old) && matches!(step.kind, Kind::Int(1..))
+        }
+        _ => false,
+    }
+}
 
 impl Emitter<'_> {
     /// Takes a way that has just been weighed.
@@ -40,13 +55,14 @@ impl Emitter<'_> {
         if capacity <= 1 {
             return ZERO;
         }
-        let (count, index) = (self.int_at(list, 0), self.variable(ZERO));
-        let several = self.lt(ONE, count);
+        let (count, numbers) = (self.int_at(list, 0), list + 1 + capacity);
+        let (first, several) = (self.int_at(numbers, 0), self.lt(ONE, count));
+        let picked = self.variable(first);
         self.when(several, |e| {
-            let drawn = e.host(Op::Pick, &[(list + 1).into(), count]);
-            e.set(index, drawn);
+            let drawn = e.host(Op::Pick, &[(list + 1).into(), count, numbers.into()]);
+            e.set(picked, drawn);
         });
-        self.int_at(index, list + 1 + capacity)
+        picked.into()
     }
 
     /// Runs `body` on the item with this index.
@@ -157,7 +173,7 @@ impl Emitter<'_> {
     }
 
     fn carry_out(&mut self, command: &Command, of_move: usize, round: &[Update]) {
-        let values = self.apply(round, of_move);
+        let values = self.apply(round, of_move, &command.guard);
         self.log_round(command, of_move, round, &values);
     }
 
@@ -171,8 +187,8 @@ impl Emitter<'_> {
         match totals.len() {
             1 if branches.len() == 1 => return ZERO,
             count if count == branches.len() => {
-                let table = self.table(&totals.into());
-                return self.host(Op::Pick, &[table.into(), count.into()]);
+                let table = self.new_table(totals.into_iter().chain(0..count as u64).collect());
+                return self.host(Op::Pick, &[table.into(), count.into(), (table + count).into()]);
             }
             _ => {}
         }
@@ -184,7 +200,7 @@ impl Emitter<'_> {
                 let valid = self.le(0.0, chance);
                 self.require(valid, complaint(expr.span, "{} is not a probability"), &[chance]);
             }
-            self.offer(&mut listing, chance, ONE);
+            self.offer(&mut listing, chance);
         }
         let total = self.end_list(&listing);
         let excess = self.sub(total, 1.0);
@@ -195,9 +211,12 @@ impl Emitter<'_> {
     }
 
     /// Carries out a round of updates, and gives their values.
-    fn apply(&mut self, round: &[Update], of_move: usize) -> Vec<Operand> {
+    fn apply(&mut self, round: &[Update], of_move: usize, guard: &[Expr]) -> Vec<Operand> {
         let (chain, hazards) = (self.chain(), &self.chain().hazards[of_move]);
         let (offsets, values): (Vec<_>, Vec<_>) = round.iter().map(|update| self.prepare(update)).unzip();
+        let is_sure =
+            round.iter().any(|update| update.variable() < chain.source.state && surely_changes(update, guard));
+        let mut stirred = if is_sure { ONE } else { self.int_at(chain.plan.pace, pace::STIRRED) };
         for ((update, offset), &value) in round.iter().zip(offsets).zip(&values) {
             let var = update.variable();
             if hazards.contested.contains(&var) {
@@ -208,11 +227,14 @@ impl Emitter<'_> {
                 self.store(offset, stamps, now);
             }
             let home = if hazards.buffered.contains(&var) { chain.doubles[&var] } else { chain.plan.addresses[var] };
+            if !is_sure && var < chain.source.state {
+                let old = self.load(value.class(), offset, home);
+                let differs = self.ne(old, value);
+                stirred = self.or(stirred, differs);
+            }
             self.store(offset, home, value);
         }
-        if round.iter().any(|update| update.variable() < chain.source.state) {
-            self.store(chain.plan.pace, pace::STIRRED, ONE);
-        }
+        self.store(chain.plan.pace, pace::STIRRED, stirred);
         self.note_writes(round.iter().map(Update::variable).filter(|var| !hazards.buffered.contains(var)));
         values
     }

@@ -7,6 +7,7 @@ use crate::ir::{Expr, Type, VarId};
 use crate::semantics::compile::Routine;
 use crate::semantics::compile::emitter::{Emitter, ONE, ZERO};
 use crate::semantics::compile::flowing::Value;
+use crate::semantics::operation::VOID;
 use crate::semantics::plan::{deferred, pace, word};
 
 /// A choice among more ways than this is weighed only if it has to be.
@@ -151,18 +152,22 @@ impl<'a> Emitter<'a> {
         Listing { address, capacity, count: self.variable(ZERO), total: self.variable(0.0), offered: 0 }
     }
 
-    /// Lists the next way, if it is `enabled` and has a weight.
-    pub(super) fn offer(&mut self, listing: &mut Listing, weight: Operand, enabled: Operand) {
+    /// Lists the next way, as [`VOID`] if it has no weight.
+    ///
+    /// Leaving it out would make each address in the list wait for the weights before it.
+    pub(super) fn offer(&mut self, listing: &mut Listing, weight: Operand) {
         let Listing { address, capacity, count, total, offered } = *listing;
         listing.offered += 1;
-        let weight = self.select_evenly(enabled, weight, 0.0.into());
         let sum = self.add(total, weight);
         self.set(total, sum);
         if capacity > 1 {
+            let (bits, void) = (self.unary(Unary::Bits, weight), VOID as i64);
+            // Negative zero is zero too.
+            let magnitude = self.add(bits, bits);
+            let number = self.select(magnitude, offered, void);
             self.store(count, address + 1, sum);
-            self.store(count, address + 1 + capacity, offered);
-            let counts = self.ne(weight, 0.0);
-            let more = self.add(count, counts);
+            self.store(count, address + 1 + capacity, number);
+            let more = self.add(count, ONE);
             self.set(count, more);
         }
     }
@@ -179,16 +184,23 @@ impl<'a> Emitter<'a> {
         match tree {
             Tree::Offer(way) => {
                 let weight = self.weigh(way);
-                self.offer(listing, weight, ONE);
+                // In discrete time a list of one, which needs no draw, is the rule.
+                let is_listed = if self.chain().source.continuous { ONE } else { self.ne(weight, 0.0) };
+                self.when(is_listed, |e| e.offer(listing, weight));
             }
             Tree::When(tests, inner)
                 if let Tree::Offer(way) = &**inner
                     && self.chain().offers_eagerly(tree) =>
             {
-                let truths: Vec<_> = tests.iter().map(|test| self.scalar(test)).collect();
-                let enabled = truths.into_iter().reduce(|all, truth| self.and(all, truth)).unwrap_or(ONE);
+                // A chain of selections keeps each comparison in the processor's flags.
                 let weight = self.weigh(way);
-                self.offer(listing, weight, enabled);
+                let mut bits = self.unary(Unary::Bits, weight);
+                for test in tests {
+                    let passes = self.scalar(test);
+                    bits = self.select(passes, bits, ZERO);
+                }
+                let weight = self.unary(Unary::FromBits, bits);
+                self.offer(listing, weight);
             }
             Tree::When(tests, inner) => {
                 let skip = self.label();
