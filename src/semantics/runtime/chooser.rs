@@ -7,6 +7,9 @@ use rand_distr::{Beta, Binomial, Distribution, Exp1, Gamma, Poisson, StandardNor
 use super::trail::Trail;
 use crate::semantics::operation::{BAD_INT, Op, VOID};
 
+/// Each comparison of a search waits for the one before, so a short list is quicker to scan.
+const LONGEST_SCAN: usize = 16;
+
 pub struct Chooser {
     generator: Xoshiro256PlusPlus,
     /// The generator as it was last seeded.
@@ -92,7 +95,8 @@ impl Chooser {
         let point = (f64::from_bits(whole) * self.generator.random::<f64>()).to_bits().min(whole.wrapping_sub(1));
         numbers[match *earlier {
             [first] => usize::from(first <= point),
-            _ => earlier.partition_point(|&total| total <= point),
+            _ if earlier.len() > LONGEST_SCAN => earlier.partition_point(|&total| total <= point),
+            _ => earlier.iter().filter(|&&total| f64::from_bits(total) <= f64::from_bits(point)).count(),
         }]
     }
 
