@@ -57,11 +57,9 @@ impl CensoredRule {
         let mut answer = self.pessimist.answer();
         let Some(optimist) = &self.optimist else { return answer };
         let (least, most) = (self.counts, Counts { successes: self.counts.successes + self.unanswered, ..self.counts });
-        let (kind, bounds): (_, fn(Counts, f64) -> (f64, f64)) = match answer.interval {
-            IntervalKind::ClopperPearson => (answer.interval, interval::clopper_pearson),
-            _ => (IntervalKind::AnyTime, interval::any_time),
-        };
-        let alpha = self.pessimist.alpha();
+        let is_fixed = answer.interval == IntervalKind::ClopperPearson;
+        let bounds = if is_fixed { interval::clopper_pearson } else { interval::any_time };
+        let (kind, alpha) = (if is_fixed { answer.interval } else { IntervalKind::AnyTime }, self.pessimist.alpha());
         answer.set_interval(kind, (bounds(least, alpha).0, bounds(most, alpha).1));
         answer.estimate = Some(least.proportion().midpoint(most.proportion()));
         if answer.verdict != optimist.answer().verdict {

@@ -167,8 +167,12 @@ impl<'a> Parser<'a> {
     pub fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(Diagnostic::at(self.span(), format_args!("this is nested more than {MAX_DEPTH} deep"))
-                .hint("split it with `let`, or use an array and a loop"));
+            return Err(Diagnostic::at(self.span(), format_args!("this is nested more than {MAX_DEPTH} deep")).hint(
+                match self.dialect {
+                    Dialect::Prism => "split it into formulas",
+                    _ => "split it with `let`, or use an array and a loop",
+                },
+            ));
         }
         Ok(())
     }

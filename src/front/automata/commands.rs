@@ -8,6 +8,9 @@ use crate::diag::{Diagnostic, Number, Result};
 use crate::ir::chain::{Branch, Command, Move, SUM_SLACK};
 use crate::ir::{Expr, Kind, Type};
 
+/// The tail of a longer guard is joined into one test, so that derived variables can keep its parts.
+const MOST_TESTS: usize = 32;
+
 /// The weights, if all are constants.
 fn constant_weights(branches: &[Branch]) -> Result<Option<Vec<f64>>> {
     let weight = |Branch { chance, .. }: &Branch| match chance.kind {
@@ -60,7 +63,11 @@ impl<'a> Elaborator<'a> {
     /// What a command comes to: none if it is never enabled, and one for each branch that has a rate of its own.
     fn commands(&mut self, written: &'a form::Command, automaton: &str) -> Result<Vec<Command>> {
         let (span, mut branches) = (written.span, Vec::new());
-        let Some(guard) = self.conjuncts(&written.guard)? else { return Ok(Vec::new()) };
+        let Some(mut guard) = self.conjuncts(&written.guard)? else { return Ok(Vec::new()) };
+        if guard.len() > MOST_TESTS {
+            let rest = guard.split_off(MOST_TESTS / 2);
+            guard.push(self.connected(false, rest, span)?);
+        }
         for branch in &written.branches {
             let chance = self.typed(&branch.weight, &Type::Real)?;
             if !values::is_zero(&chance) {

@@ -14,7 +14,7 @@ use super::{News, World};
 use crate::semantics::plan::{pace, word};
 
 /// The most words that the states of a search may take.
-const MOST_WORDS: usize = 1 << 24;
+const MOST_WORDS: usize = 1 << 22;
 
 /// How far to search.
 #[derive(Clone, Copy)]

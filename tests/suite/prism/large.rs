@@ -42,3 +42,11 @@ fn one_module_with_many_locations() {
     let model = format!("dtmc module m s : [-900..900]; {commands} endmodule rewards true : 1; endrewards");
     assert_values(&model, &[("R=? [ F s=900 ]", 1200.0)]);
 }
+
+#[test]
+fn a_guard_over_many_modules() {
+    let modules = each(100, "\n", |i| format!("module m{i} x{i} : bool; [] !x{i} -> (x{i}'=true); endmodule"));
+    let all = each(100, "&", |i| format!("x{i}"));
+    let model = format!("dtmc {modules} module last done : bool; [] {all} -> (done'=true); endmodule");
+    assert_values(&model, &[("P=? [ F<=100 done ]", 0.0), ("P=? [ F<=101 done ]", 1.0)]);
+}

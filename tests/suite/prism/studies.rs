@@ -23,12 +23,13 @@ fn sweep_solve_and_compare_vary_an_open_constant() {
 
 #[test]
 fn simulate_runs_until_the_properties_are_decided() {
-    let folder = folder("dtmc module m x : [0..3]; [up] x<3 -> (x'=x+1); [] x=3 -> (x'=3); endmodule");
+    let folder = folder("dtmc module m x : [0..3]; [up] x<3 -> (x'=x+1); [] x>=3 -> (x'=max(x, 3)); endmodule");
     let trace = folder
         .run("simulate m.prism --formula 'P=? [ F x>5 | x=2 & \"deadlock\" ]' --json --log log.csv")
         .exits(0)
         .json();
     assert_eq!(trace["findings"][0]["holds"], false);
+    assert_eq!(trace["findings"][0]["time"], 4.0);
     assert_eq!(list(&trace["columns"][0]["values"]).last().unwrap(), 3.0);
     assert_contains(&folder.read("log.csv"), "2,,fired,[up] m: (x) = (2)");
     folder.run("simulate m.prism --until 1 --show '2*x' --out t.csv --plot t.svg").exits(0);
