@@ -171,8 +171,10 @@ pub struct Solve {
 pub struct Compare {
     #[command(flatten)]
     pub study: Study,
-    /// The scenario of design B, if it is another file
+    /// The model of design B, if it is another file; after a PRISM or JANI model, a file without a model's ending is PROPS
     pub other: Option<PathBuf>,
+    /// A further file that holds properties, for both designs
+    pub props: Option<PathBuf>,
     /// A param of design A; repeatable, or separated by commas
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignments)]
     pub a: Vec<Assignments>,
@@ -223,8 +225,8 @@ pub struct OutputArguments {
 
 #[derive(Args)]
 pub struct ModelArguments {
-    /// The scenario (.odds) or Petri net (.ipn)
-    file: PathBuf,
+    /// The scenario (.odds), Petri net (.ipn), PRISM model (.prism, .pm, .sm, .nm) or JANI model (.jani)
+    pub file: PathBuf,
     /// Answer only this property; repeatable
     #[arg(long, value_name = "NAME")]
     property: Vec<String>,

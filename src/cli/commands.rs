@@ -200,14 +200,13 @@ pub fn solve(arguments: Solve) -> Result<u8, Failure> {
 }
 
 pub fn compare(arguments: Compare) -> Result<u8, Failure> {
-    let (mut study, a, b) = (Prepared::new(arguments.study, None, false)?, pairs(arguments.a), pairs(arguments.b));
-    if arguments.other.is_none() && a == b {
+    let (scenario, mut other) = (Scenario::File(arguments.study.model.file.clone()), arguments.other);
+    let props = arguments.props.or_else(|| other.take_if(|file| scenario.takes_as_properties(file)));
+    let (mut study, a, b) = (Prepared::new(arguments.study, props, false)?, pairs(arguments.a), pairs(arguments.b));
+    if other.is_none() && a == b {
         return Err(Failure::refusal("the two designs are the same; give a second file, or params with --a and --b"));
     }
-    let other = arguments
-        .other
-        .map(|path| Input { scenario: Scenario::File(path), ..study.input.clone() }.load())
-        .transpose()?;
+    let other = other.map(|path| Input { scenario: Scenario::File(path), ..study.input.clone() }.load()).transpose()?;
     study.sources.extend(other.iter().flat_map(Project::sources));
     let (first, second) = (
         Design { project: &study.project, params: &a },

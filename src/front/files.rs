@@ -16,6 +16,20 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_JANI_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 1000;
 
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Whether the file's ending is that of a PRISM or JANI model.
+pub fn is_chain(path: &Path) -> bool {
+    ["prism", "pm", "sm", "nm", "jani"].contains(&extension(path).as_str())
+}
+
+/// Whether the file's ending is that of any kind of model.
+pub fn is_model(path: &Path) -> bool {
+    is_chain(path) || ["odds", "ipn"].contains(&extension(path).as_str())
+}
+
 fn unreadable(path: &Path, reason: impl Display, named_at: Option<Span>) -> Box<Diagnostic> {
     let mut diagnostic = Diagnostic::unplaced(format_args!("cannot read `{}`: {reason}", path.display()));
     diagnostic.span = named_at;
@@ -50,8 +64,7 @@ impl<'a> Loader<'a> {
     }
 
     pub fn file(&mut self, path: &Path, import: Option<Span>) -> Result<()> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_chain = ["prism", "pm", "sm", "nm", "jani"].contains(&extension.as_str());
+        let (extension, is_chain) = (extension(path), is_chain(path));
         if is_chain && !self.folders.is_empty() {
             return Err(unreadable(path, format_args!("a `.{extension}` model cannot be part of another"), import)
                 .hint("give it as the first file"));

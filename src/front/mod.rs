@@ -9,7 +9,7 @@ mod prism;
 mod series;
 mod threshold;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,14 @@ pub enum Scenario {
     File(PathBuf),
     /// The text of a file. Its imports and series are relative to the working directory.
     Text(String),
+}
+
+impl Scenario {
+    /// Whether a file beside this one plainly holds properties: this is a PRISM or JANI model, and the file's ending
+    /// is no model's.
+    pub fn takes_as_properties(&self, file: &Path) -> bool {
+        matches!(self, Scenario::File(own) if files::is_chain(own)) && !files::is_model(file)
+    }
 }
 
 /// A scenario's files, read once for all the models that are made from them.

@@ -113,6 +113,7 @@ impl Difference {
         match () {
             _ if self.lower > 0.0 => "B is higher",
             _ if self.upper < 0.0 => "B is lower",
+            _ if self.estimate.is_none() => "no estimate",
             _ => "no clear difference",
         }
     }

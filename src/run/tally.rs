@@ -12,6 +12,9 @@ use crate::stats::{
     self, Answer, CensoredRule, DifferenceRule, IntervalKind, MeasureRule, Precision, Statistic, Verdict,
 };
 
+/// Why a trace makes a mean infinite.
+const ENDLESS: &str = "misses the target or earns for ever";
+
 enum Rule {
     Probability(CensoredRule),
     Measure(Box<MeasureRule>),
@@ -54,8 +57,8 @@ struct Entry {
     bad_value: bool,
     first_failure: Option<Failure>,
     cut_off: Option<CutOff>,
-    /// The trace that showed the mean to be infinite.
-    infinite: Option<u64>,
+    /// The trace that showed a mean to be infinite, and on which sides.
+    infinite: Option<(u64, [bool; 2])>,
 }
 
 /// The traces that met a limit before they had decided a property.
@@ -79,11 +82,13 @@ impl Entry {
         }
         let [(values, random), (others, other_random)] =
             findings.map(|it| it.map_or((&[][..], false), Finding::values));
-        match (findings[0], &self.rule) {
-            (Some(Finding::Decision(decision)), _) if decision.holds == self.bad_value => {
+        match findings {
+            [Some(Finding::Decision(decision)), _] if decision.holds == self.bad_value => {
                 self.first_failure.get_or_insert_with(|| Failure { trace, time: Number(decision.time).rounded() });
             }
-            (Some(Finding::Infinite), Rule::Measure(_)) => self.infinite = Some(trace),
+            [Some(Finding::Infinite), _] | [_, Some(Finding::Infinite)] => {
+                self.infinite = Some((trace, findings.map(|finding| matches!(finding, Some(Finding::Infinite)))));
+            }
             _ => {}
         }
         let is_stopped = match &mut self.rule {
@@ -105,8 +110,18 @@ impl Entry {
     fn answer(&self) -> Answer {
         let answer = any_rule!(&self.rule, answer);
         let (estimate, lower, interval, note) = match self.infinite {
-            Some(trace) => {
-                let note = format!("trace {trace} misses the target or earns for ever, so the mean is infinite");
+            // The other design's mean may be infinite too, so not even the sign is known.
+            Some((trace, sides)) if matches!(self.rule, Rule::Difference(_)) => {
+                let design = match sides {
+                    [true, true] => "each design",
+                    [true, false] => "A",
+                    _ => "B",
+                };
+                let note = format!("the mean of {design} is infinite, since its trace {trace} {ENDLESS}");
+                (None, f64::NEG_INFINITY, answer.interval, note)
+            }
+            Some((trace, _)) => {
+                let note = format!("trace {trace} {ENDLESS}, so the mean is infinite");
                 (Some(f64::INFINITY), f64::INFINITY, IntervalKind::Exact, note)
             }
             // A trace that was cut off could have any value, so the earlier ones say nothing of the mean.
@@ -219,6 +234,7 @@ impl Tally {
         let difference = |(result, entry): (PropertyResult, &Entry)| {
             let PropertyResult { property, formula, estimate, lower, upper, samples, interval, note, .. } = result;
             let (a, b) = if let Rule::Difference(rule) = &entry.rule { rule.means() } else { None }.unzip();
+            let [a, b] = entry.infinite.map_or([a, b], |(_, sides)| sides.map(|side| side.then_some(f64::INFINITY)));
             Difference { property, formula, estimate, lower, upper, a, b, samples, interval, note }
         };
         self.results(model).into_iter().zip(&self.entries).map(difference).collect()

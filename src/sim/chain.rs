@@ -2,6 +2,7 @@
 
 use super::observer::{Observer, Task, each_monitor};
 use super::sampler::{Sampler, Step};
+use crate::ir::chain::Horizon;
 use crate::monitor::Position;
 use crate::semantics::{Effort, Pause};
 
@@ -64,6 +65,15 @@ impl Sampler<'_> {
         absorbed.extend(self.active.iter().filter(|&&property| self.tasks[property].horizon() > time));
         if !absorbed.is_empty() {
             self.world.retain_absorbed(&mut absorbed, effort, &mut self.search);
+        }
+        for &property in &self.active {
+            if let Observer::Earner(earner) = &mut self.observers[property]
+                && earner.goal.horizon == Horizon::Time(f64::INFINITY)
+                && !absorbed.contains(&property)
+            {
+                earner.limit = self.world.endless_total(earner.goal.earning, effort, &mut self.search);
+                absorbed.extend(earner.limit.map(|_| property));
+            }
         }
         if absorbed.len() < self.active.len() {
             // The end of a table would end the other properties too.

@@ -11,9 +11,15 @@ pub struct Earner {
     pub goal: Expectation,
     /// Present once the target holds, or has faulted.
     pub arrival: Option<Result<(), Rc<AtomFault>>>,
+    /// The infinity that the total has been shown to tend to.
+    pub limit: Option<f64>,
 }
 
 impl Earner {
+    pub fn new(goal: Expectation) -> Self {
+        Self { goal, arrival: None, limit: None }
+    }
+
     pub fn note(&mut self, target: Reading<Rc<AtomFault>>) {
         self.arrival = match target {
             Reading::Known { at, .. } => at.then_some(Ok(())),
@@ -32,6 +38,7 @@ impl Earner {
         let value = match horizon {
             Horizon::Reaching if !has_arrived => f64::INFINITY,
             Horizon::Instant(_) => per_time,
+            Horizon::Time(_) if let Some(limit) = self.limit => total + limit,
             Horizon::Time(end) if per_time != 0.0 && end > world.time() => total + per_time * (end - world.time()),
             _ => total,
         };

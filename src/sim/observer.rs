@@ -51,7 +51,7 @@ impl<'a> Observer<'a> {
         match task {
             Task::Judge(shape) => Observer::Monitor(Monitor::new(shape).into()),
             Task::Measure(measure) => Observer::Meter(Meter::new(*measure).into()),
-            Task::Earn(goal) => Observer::Earner(Earner { goal: *goal, arrival: None }),
+            Task::Earn(goal) => Observer::Earner(Earner::new(*goal)),
             Task::Record { columns, until } => Observer::Recorder(Recorder::new(*columns, *until).into()),
         }
     }
@@ -64,7 +64,7 @@ impl<'a> Observer<'a> {
         match self {
             Observer::Monitor(monitor) => monitor.reset(),
             Observer::Meter(meter) => meter.reset(),
-            Observer::Earner(earner) => earner.arrival = None,
+            Observer::Earner(earner) => *earner = Earner::new(earner.goal),
             Observer::Recorder(recorder) => **recorder = Recorder::new(recorder.columns.len(), recorder.until),
         }
     }

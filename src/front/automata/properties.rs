@@ -4,7 +4,7 @@ use super::Elaborator;
 use super::form::{self, Bound, End, Network, Path, Query, Scale};
 use super::values::mismatch;
 use super::variables::scalars;
-use crate::diag::{Diagnostic, Number, Result, Span};
+use crate::diag::{Diagnostic, Result, Span};
 use crate::front::odds::MOST_BY_DEFAULT;
 use crate::front::threshold::requirement;
 use crate::ir::{Atom, ColumnKind, Expr, Formula, Goal, Heading, Property, Type, Unary};
@@ -118,16 +118,11 @@ impl<'a> Elaborator<'a> {
         let (mut window, mut is_half_open) = (Window { from: 0.0, to: f64::INFINITY, is_open: false }, false);
         for (end, is_upper) in bounds.iter().flat_map(|bound| [(&bound.lower, false), (&bound.upper, true)]) {
             let Some(End { value, exclusive }) = end else { continue };
-            let time = self.real(value)?;
-            if !(0.0..=1e300).contains(&time) {
-                return Err(Diagnostic::at(value.span, format_args!("{} is not a time bound", Number(time))));
-            }
-            let time = match (self.chain.continuous, is_upper, exclusive) {
-                (true, ..) => time,
-                (_, true, true) => time.ceil() - 1.0,
-                (_, true, false) => time.floor(),
-                (_, false, true) => time.floor() + 1.0,
-                (_, false, false) => time.ceil(),
+            let time = self.instant(value)?;
+            let time = match (*exclusive && !self.chain.continuous, is_upper) {
+                (false, _) => time,
+                (true, true) => time - 1.0,
+                (true, false) => time + 1.0,
             };
             let exclusive = *exclusive && self.chain.continuous;
             is_half_open |= exclusive;

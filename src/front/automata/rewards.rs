@@ -66,7 +66,7 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn instant(&mut self, written: &'a form::Expr) -> Result<f64> {
+    pub fn instant(&mut self, written: &'a form::Expr) -> Result<f64> {
         let (time, unit) = (self.real(written)?, if self.chain.continuous { "time" } else { "number of steps" });
         if (0.0..=1e300).contains(&time) && (self.chain.continuous || time.fract() == 0.0) {
             return Ok(time);

@@ -204,6 +204,10 @@ impl Reader<'_> {
                 let upper = end(self)?;
                 self.expect(Token::CloseBracket, "`]`", hint).map(|()| (lower, upper))?
             }
+            Token::OpenBrace => {
+                let message = "a bound on a reward is not supported in PRISM's property language";
+                return Err(Diagnostic::at(self.span(), message).hint("count the reward in a variable, and test that"));
+            }
             _ => return Ok(Vec::new()),
         };
         Ok(vec![Bound { on: Scale::Time, lower, upper }])

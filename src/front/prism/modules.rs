@@ -27,6 +27,19 @@ enum Written {
     Renamed(Renaming),
 }
 
+impl Written {
+    /// The names that it brings into the model.
+    fn names(&self) -> Vec<&Name> {
+        match self {
+            Written::Plain(Module { variables, automaton }) => {
+                let actions = automaton.commands.iter().flat_map(|command| &command.action);
+                variables.iter().map(|variable| &variable.name).chain(actions).collect()
+            }
+            Written::Renamed(renaming) => renaming.new_names().collect(),
+        }
+    }
+}
+
 fn nondeterminism(span: Span, what: &str) -> Box<Diagnostic> {
     Diagnostic::at(span, format_args!("{what} is not supported, since it may have unresolved nondeterminism"))
         .note("a choice between commands has no probability there, and making one up would change the answer")
@@ -237,7 +250,9 @@ impl Reader<'_> {
 /// Writes out the renamed modules, and puts them all together.
 fn assemble(mut network: Network, written: &[Written], system: Option<System>) -> Result<Network> {
     let plain = written.iter().filter_map(|each| if let Written::Plain(module) = each { Some(module) } else { None });
-    let mut renamer = Renamer::new(plain, &network.functions);
+    let globals = network.constants.iter().map(|it| &it.name).chain(network.variables.iter().map(|it| &it.name));
+    let renamable = globals.chain(written.iter().flat_map(Written::names)).map(|name| name.text.as_str()).collect();
+    let mut renamer = Renamer::new(plain, &network.functions, renamable);
     let module = |each: &Written| match each {
         Written::Plain(module) => Ok(module.clone()),
         Written::Renamed(renaming) => renamer.module(renaming),

@@ -22,6 +22,17 @@ fn other_states(span: Span) -> Box<Diagnostic> {
         .note("every trace starts in the initial state")
 }
 
+fn result_in_expression(span: Span) -> Box<Diagnostic> {
+    Diagnostic::at(span, "a result cannot be part of an expression")
+        .hint("ask for each probability or reward by itself")
+}
+
+fn bare_expression(span: Span) -> Box<Diagnostic> {
+    Diagnostic::at(span, "an expression is not supported as a property")
+        .note("the result of a named property cannot be part of an expression either")
+        .hint("ask for each probability or reward by itself, and for a condition with `P=? [ ... ]`")
+}
+
 impl Reader<'_> {
     pub fn properties(&mut self, network: &mut Network) -> Result<()> {
         while self.peek() != Token::End {
@@ -74,19 +85,19 @@ impl Reader<'_> {
     }
 
     fn whole_query(&mut self) -> Result<Query> {
-        let (start, depth) = (self.span(), self.depth);
+        let depth = self.depth;
         self.in_formula = true;
         let query = self.query();
         (self.in_formula, self.depth) = (false, depth);
-        let query = query?;
-        if infix(self.peek()).is_some() {
-            return Err(Diagnostic::at(start.to(self.span()), "a result cannot be part of an expression")
-                .hint("ask for each probability or reward by itself"));
-        }
-        Ok(query)
+        query
     }
 
     fn query(&mut self) -> Result<Query> {
+        let (start, query) = (self.span(), self.operator()?);
+        if infix(self.peek()).is_some() { Err(result_in_expression(start.to(self.span()))) } else { Ok(query) }
+    }
+
+    fn operator(&mut self) -> Result<Query> {
         self.deepen()?;
         let (start, hint) = (self.span(), "write `P=? [ ... ]`, `P>=0.9 [ ... ]` or `R=? [ ... ]`");
         let query = match self.word() {
@@ -96,6 +107,11 @@ impl Reader<'_> {
             }
             "filter" => return self.filter(),
             "S" => return Err(steady_state(start)),
+            "multi" => {
+                return Err(Diagnostic::at(start, "the multi-objective operator `multi` is not supported")
+                    .note("a Markov chain has no choices to trade off")
+                    .hint("ask for each objective by itself"));
+            }
             word @ ("E" | "A") => {
                 return Err(Diagnostic::at(start, format_args!("the path quantifier `{word}` is not supported"))
                     .note("sampling cannot show that there is no such path"));
@@ -106,12 +122,39 @@ impl Reader<'_> {
                 Query::Probability(self.threshold()?, self.operand(Level::Until)?)
             }
             "R" | "Rmin" | "Rmax" | "T" | "Tmin" | "Tmax" => self.expectation()?,
-            _ => return Err(self.unexpected("`P` or `R`", hint)),
+            _ => {
+                let unexpected = self.unexpected("`P` or `R`", hint);
+                return Err(match self.expression() {
+                    Ok(expr) if !matches!(self.peek(), Token::OpenBracket | Token::OpenParen | Token::OpenBrace) => {
+                        bare_expression(expr.span)
+                    }
+                    Err(_) if self.starts_query() => result_in_expression(start.to(self.span())),
+                    _ => unexpected,
+                });
+            }
         };
-        if self.peek() == Token::OpenBrace {
-            return Err(other_states(self.span()));
-        }
+        self.braced_filter()?;
         self.expect(Token::CloseBracket, "`]`", "an operator may be missing before this").map(|()| query)
+    }
+
+    /// The older form of a filter, as in `{"init"}{max}`, if it comes next.
+    fn braced_filter(&mut self) -> Result<()> {
+        let (start, hint) = (self.span(), "write `{\"init\"}`, and then `{min}` or `{max}` if you like");
+        if !self.eat(Token::OpenBrace) {
+            return Ok(());
+        }
+        let states = self.expression()?;
+        self.expect(Token::CloseBrace, "`}`", hint)?;
+        if !matches!(states.kind, Kind::Initial) {
+            return Err(other_states(self.since(start)));
+        }
+        while self.eat(Token::OpenBrace) {
+            if !self.eat_word("min") && !self.eat_word("max") {
+                return Err(self.unexpected("`min` or `max`", hint));
+            }
+            self.expect(Token::CloseBrace, "`}`", hint)?;
+        }
+        Ok(())
     }
 
     fn filter(&mut self) -> Result<Query> {
@@ -119,11 +162,19 @@ impl Reader<'_> {
         self.expect(Token::OpenParen, "`(`", hint)?;
         let kind = self.bump();
         self.expect(Token::Comma, "`,`", hint)?;
-        let query = self.query()?;
+        // A plain expression is refused last, since the states are the more telling reason.
+        let place = self.place();
+        let query = match self.expression() {
+            Ok(expr) if matches!(self.peek(), Token::Comma | Token::CloseParen) => Err(bare_expression(expr.span)),
+            _ => {
+                self.rewind(place);
+                Ok(self.query()?)
+            }
+        };
         let states = self.eat(Token::Comma).then(|| self.expression()).transpose()?;
         self.expect(Token::CloseParen, "`)`", hint)?;
         match states.map(|states| states.kind) {
-            Some(Kind::Initial) if FILTERS.contains(&self.text(kind)) => Ok(query),
+            Some(Kind::Initial) if FILTERS.contains(&self.text(kind)) => query,
             Some(Kind::Initial) => {
                 Err(Diagnostic::at(kind, format_args!("the filter `{}` is not supported", self.text(kind))))
             }
@@ -177,9 +228,9 @@ impl Reader<'_> {
         Ok(Query::Expectation(rewarded, horizon))
     }
 
-    pub fn refuse_nested_query(&self) -> Result<()> {
+    fn starts_query(&self) -> bool {
         let (word, next) = (self.word(), self.peek_at(1));
-        let is_query = match word {
+        match word {
             "P" | "Pmin" | "Pmax" | "R" | "Rmin" | "Rmax" | "S" => {
                 next == Token::OpenBrace
                     || matches!(infix(next), Some((_, Level::Relation, _)))
@@ -187,11 +238,14 @@ impl Reader<'_> {
             }
             "E" | "A" => next == Token::OpenBracket,
             _ => word == "filter" && next == Token::OpenParen,
-        };
-        if !is_query || !self.in_formula {
+        }
+    }
+
+    pub fn refuse_nested_query(&self) -> Result<()> {
+        if !self.in_formula || !self.starts_query() {
             return Ok(());
         }
-        Err(Diagnostic::at(self.span(), format_args!("a nested `{word}` is not supported"))
+        Err(Diagnostic::at(self.span(), format_args!("a nested `{}` is not supported", self.word()))
             .note("one trace cannot tell its value in a state"))
     }
 }

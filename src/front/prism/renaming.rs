@@ -1,12 +1,11 @@
 //! Modules that are copies of others, with names replaced.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Reader;
 use super::modules::Module;
 use crate::diag::{Diagnostic, Result};
 use crate::front::automata::form::{Expr, Function, Kind, Name, Type};
-use crate::front::odds::distinct;
 use crate::syntax::Token;
 
 /// The most that the copies may come to.
@@ -19,16 +18,25 @@ pub struct Renaming {
     pairs: Vec<(Name, Name)>,
 }
 
+impl Renaming {
+    pub fn new_names(&self) -> impl Iterator<Item = &Name> {
+        self.pairs.iter().map(|(_, new)| new)
+    }
+}
+
 impl Reader<'_> {
     pub fn renaming(&mut self, name: Name) -> Result<Renaming> {
         let (base, hint) = (self.name()?, "write `module B = A [ x=y, go=run ] endmodule`");
         self.expect(Token::OpenBracket, "`[`", hint)?;
         let pairs = self.commas(Token::CloseBracket, |reader| {
+            if reader.peek() == Token::Text {
+                let label = reader.quoted_name()?;
+                return Err(Diagnostic::at(label.span, format_args!("the label {} cannot be renamed", label.text)));
+            }
             let old = reader.name()?;
             reader.expect(Token::Assign, "`=`", hint)?;
             Ok((old, reader.name()?))
         })?;
-        distinct(pairs.iter().map(|(old, _)| old))?;
         Ok(Renaming { name, base, pairs })
     }
 }
@@ -36,16 +44,23 @@ impl Reader<'_> {
 pub struct Renamer<'a> {
     modules: HashMap<&'a str, &'a Module>,
     originals: HashMap<&'a str, &'a Function>,
+    /// The model's constants, variables and actions.
+    renamable: BTreeSet<&'a str>,
     /// A renaming reaches into formulas, so each module has copies of those that it uses.
     pub formulas: Vec<Function>,
     nodes: usize,
 }
 
 impl<'a> Renamer<'a> {
-    pub fn new(modules: impl Iterator<Item = &'a Module>, formulas: &'a [Function]) -> Self {
+    pub fn new(
+        modules: impl Iterator<Item = &'a Module>,
+        formulas: &'a [Function],
+        renamable: BTreeSet<&'a str>,
+    ) -> Self {
         Self {
             modules: modules.map(|module| (module.automaton.name.text.as_str(), module)).collect(),
             originals: formulas.iter().map(|formula| (formula.name.text.as_str(), formula)).collect(),
+            renamable,
             formulas: Vec::new(),
             nodes: 0,
         }
@@ -57,7 +72,7 @@ impl<'a> Renamer<'a> {
                 Diagnostic::at(base.span, format_args!("there is no module `{}` that is written out", base.text));
             return Err(error.suggest(&base.text, self.modules.keys().copied()));
         };
-        let names: HashMap<_, _> = pairs.iter().map(|(old, new)| (old.text.as_str(), new)).collect();
+        let names = self.replacements(pairs)?;
         let mut pending: Vec<&mut Expr> = Vec::new();
         module.automaton.name = name.clone();
         for variable in &mut module.variables {
@@ -89,6 +104,24 @@ impl<'a> Renamer<'a> {
             }
         }
         Ok(module)
+    }
+
+    /// Refuses a pair that could have no effect, since the copy would silently differ from what was meant.
+    fn replacements<'p>(&self, pairs: &'p [(Name, Name)]) -> Result<HashMap<&'p str, &'p Name>> {
+        let mut names = HashMap::new();
+        for (Name { text: old, span }, new) in pairs {
+            if self.originals.contains_key(old.as_str()) {
+                return Err(Diagnostic::at(*span, format_args!("the formula `{old}` cannot be renamed"))
+                    .note("formulas are written out before a module is copied")
+                    .hint("rename the constants and variables that it reads"));
+            } else if !self.renamable.contains(old.as_str()) {
+                let message = format!("there is no constant, variable or action `{old}` to rename");
+                return Err(Diagnostic::at(*span, message).suggest(old, self.renamable.iter().copied()));
+            } else if names.insert(old.as_str(), new).is_some() {
+                return Err(Diagnostic::at(*span, format_args!("`{old}` is renamed twice")));
+            }
+        }
+        Ok(names)
     }
 
     /// Gives the formulas that were met.

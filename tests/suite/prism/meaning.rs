@@ -150,6 +150,35 @@ fn a_target_that_may_be_missed_gives_an_infinite_mean() {
 }
 
 #[test]
+fn a_total_is_infinite_where_every_state_leads_to_a_gain() {
+    let ring = "module m x : [0..3];
+            [in] x=0 -> (x'=1); [] x=1 -> 0.5 : (x'=2) + 0.5 : true; [] x=2 -> (x'=3); [round] x=3 -> (x'=1);
+        endmodule
+        rewards [round] true : 1; endrewards
+        rewards x=2 : 1; endrewards
+        rewards [in] true : 1; [round] true : 1e-30; endrewards
+        rewards [in] true : 5; endrewards";
+    let endless = ["R{1}=? [ C ]", "R{2}=? [ C ]", "R{3}=? [ C ]"].map(|formula| (formula, f64::INFINITY));
+    for kind in ["dtmc", "ctmc"] {
+        assert_values(&format!("{kind} {ring}"), &[&endless[..], &[("R{4}=? [ C ]", 5.0)]].concat());
+        // A written self-loop earns, and the one that stands for a deadlock does not.
+        for (last, total) in [("[] x=1 -> true;", f64::INFINITY), ("", 1.0)] {
+            let module = format!("module m x : [0..1]; [] x=0 -> (x'=1); {last} endmodule");
+            assert_values(&format!("{kind} {module} rewards [] true : 1; endrewards"), &[("R=? [ C ]", total)]);
+        }
+    }
+    // The gains go on for long enough to be searched, but there is a way out.
+    let leaky = "dtmc module m x : [0..1]; [] x=0 -> 0.999 : true + 0.001 : (x'=1); endmodule";
+    assert_values(&format!("{leaky} rewards [] true : 1; endrewards"), &[("R=? [ C ]", 1000.0)]);
+}
+
+#[test]
+fn a_filter_in_braces_may_name_the_initial_state() {
+    let cases = [("P=? [ F<=2 x=1 {\"init\"} ]", 0.25), ("R=? [ C {\"init\"}{min}{max} ]", 1.0)];
+    assert_values(&format!("{COIN} rewards x=0 : 1; endrewards"), &cases);
+}
+
+#[test]
 fn unbounded_formulas_end_in_bottom_components() {
     let ring = "dtmc module m s : [0..2]; x : [0..9];
         [] s=0 -> 0.3 : (s'=1) + 0.7 : (s'=2);

@@ -24,7 +24,11 @@ fn models_are_refused_by_name_and_line() {
         (module("[] y=0 -> true;"), "unknown name `y`", 3),
         (module("[] x==0 -> true;"), "compare with `=`", 3),
         (module("endmodule module n [] true -> (x'=1);"), "another module's", 3),
-        (module("endmodule module n = m [ y=z ]"), "`x` must be renamed", 3),
+        (module("endmodule module n = m [ c=d ] endmodule const c; module k"), "`x` must be renamed", 3),
+        (module("endmodule formula f = 1; module n = m [ x=z, f=h ]"), "the formula `f` cannot be renamed", 3),
+        (module("endmodule module n = m [ x=z, \"a\"=\"b\" ]"), "the label \"a\" cannot be renamed", 3),
+        (module("endmodule module n = m [ x=z, typo=q ]"), "no constant, variable or action `typo`", 3),
+        (module("endmodule module n = m [ x=z, x=y ]"), "`x` is renamed twice", 3),
         (module("[] f -> true; endmodule formula f = !f; module n"), "defined through itself", 3),
         (module("endmodule rewards [go] true : 1; endrewards module n"), "no command has the action `go`", 3),
         (module(&format!("[] {}true -> true;", "!".repeat(3000))), "nested more than", 3),
@@ -63,6 +67,16 @@ fn a_refused_property_does_not_block_the_others() {
         ("P=? [ F P>0.5 [ X x=1 ] ]", "a nested `P`"),
         ("P=? [ F x=1 ]\n / P=? [ F x=2 ]", "part of an expression"),
         ("filter(max, P=? [ F x=1 ], x>0)", "other states"),
+        ("P=? [ F x=1 {x>0} ]", "other states"),
+        ("filter(forall, x>=0);", "other states"),
+        ("1-P=? [ F<=2 x=1 ]", "a result cannot be part of an expression"),
+        ("\"rest\": 1-\"fair\"", "the result of a named property"),
+        ("filter(state, x+1, \"init\")", "an expression is not supported as a property"),
+        ("multi(P=? [ F x=1 ], P=? [ F x=2 ])", "`multi` is not supported"),
+        ("P=? [ F{\"r\"}<=2 x=1 ]", "a bound on a reward"),
+        ("P=? [ F<=2.5 x=1 ]", "2.5 is not a number of steps"),
+        ("P=? [ x=0 U[0.5,2] x=1 ]", "0.5 is not a number of steps"),
+        ("Q=? [ F x=1 ]", "expected `P` or `R`"),
         ("E [ F x=1 ]", "path quantifier"),
         ("R<=3 [ F x>0 ]", "threshold on a reward"),
         ("P=? [ F<=T x=1 ]", "`T` has no value"),
@@ -104,6 +118,13 @@ fn a_trace_at_a_limit_counts_for_neither_side() {
     assert_eq!(check("P>=0.75 [ F u=2 ]").exits(1).results()[0]["verdict"], "violated");
     let mean = check("R=? [ F u>1 ]").exits(3).results()[0].take();
     assert!(mean["estimate"].is_null() && mean["upper"].is_null(), "{mean}");
+}
+
+#[test]
+fn gains_of_both_signs_prove_no_infinite_total() {
+    let model = "dtmc module m b : bool; [] true -> (b'=!b); endmodule rewards [] b : 1; [] !b : -1; endrewards";
+    let run = folder(model).run("check m.prism --formula 'R=? [ C ]' --max-steps 100000").exits(3);
+    assert_contains(&run.out, "a trace met a limit");
 }
 
 #[test]

@@ -21,6 +21,32 @@ fn sweep_solve_and_compare_vary_an_open_constant() {
     run("check m.prism --set q=0.5 --formula 'R=? [ F z=1 ]' --plot r.svg --report r.html");
 }
 
+const TOSS: &str = "dtmc const double p; module m x : [0..2]; [] x=0 -> p : (x'=1) + 1-p : (x'=2); endmodule
+    rewards true : 1; endrewards";
+
+#[test]
+fn compare_takes_a_property_file() {
+    let folder = folder(TOSS).with("half.pm", TOSS.replace("p : (x'=1) + 1-p", "p/2 : (x'=1) + 1-p/2"));
+    let folder = folder.with("m.pctl", "const int T; P=? [ F<=T x=1 ]");
+    for designs in ["m.pctl --a p=0.8 --b p=0.4", "half.pm m.pctl --set p=0.8"] {
+        let run = folder.run(&format!("compare m.prism {designs} --set T=1 --seed 1 --confidence 0.999 --json"));
+        assert_covers(&run.exits(0).results()[0], -0.4);
+    }
+    folder.run("compare m.prism m.pctl --set p=1,T=1").fails_with("the two designs are the same");
+}
+
+#[test]
+fn compare_names_the_design_whose_mean_is_infinite() {
+    for (designs, name) in
+        [("--a p=1 --b p=0.5", "B"), ("--a p=0.5 --b p=1", "A"), ("--a p=0 --b p=0.0", "each design")]
+    {
+        let command = format!("compare m.prism {designs} --formula 'R=? [ F x=1 ]' --plot c.svg --report c.html");
+        let run = folder(TOSS).run(&command).exits(3);
+        assert_contains(&run.out, &format!("the mean of {name} is infinite"));
+        assert_contains(&run.out, "no estimate");
+    }
+}
+
 #[test]
 fn simulate_runs_until_the_properties_are_decided() {
     let folder = folder("dtmc module m x : [0..3]; [up] x<3 -> (x'=x+1); [] x>=3 -> (x'=max(x, 3)); endmodule");
