@@ -20,7 +20,7 @@ fn name(law: Law) -> Option<&'static str> {
 }
 
 /// The bits of an expression that the params alone decide.
-fn constant(expr: &Expr) -> Option<u64> {
+pub fn constant(expr: &Expr) -> Option<u64> {
     expr.variable_part().is_none().then(|| evaluate_constant(expr).ok()).flatten().map(|words| words[0])
 }
 

@@ -22,8 +22,8 @@ pub use script::confirm;
 pub use verdicts::{Conclusion, explore};
 
 use crate::diag::{Diagnostic, Number, Sources, Span};
-use crate::ir::{Cause, Expr, Model, Type};
-use crate::semantics::{Environment, Fault, MAX_CROWD, Misfit, Scale, Stop, evaluate_constant};
+use crate::ir::{Cause, Model, Type};
+use crate::semantics::{Environment, Fault, MAX_CROWD, Misfit, Scale, Stop};
 use question::Question;
 
 /// A model whose properties are all claims, and the conditions under which it is searched.
@@ -165,9 +165,8 @@ impl Subject<'_> {
             _ => None,
         });
         let channels = self.model.channels.iter().flat_map(|channel| [&channel.latency, &channel.expires]).flatten();
-        let constant = |delay: &&Expr| delay.ty == Type::Real && delay.variable_part().is_none();
-        let values = timers.chain(channels).filter(constant).filter_map(|delay| evaluate_constant(delay).ok());
-        values.map(|words| f64::from_bits(words[0])).filter(|delay| delay.is_normal() && *delay > 0.0).collect()
+        let values = timers.chain(channels).filter(|delay| delay.ty == Type::Real).filter_map(finite::constant);
+        values.map(f64::from_bits).filter(|delay| delay.is_normal() && *delay > 0.0).collect()
     }
 }
 

@@ -188,6 +188,10 @@ impl Entity {
         self.initialise.iter().chain(self.modes.iter().flat_map(|mode| &mode.enter)).chain(flows).chain(triggers)
     }
 
+    pub fn can_die(&self) -> bool {
+        self.code().any(|code| code.contains(|part| matches!(part.kind, Kind::Die)))
+    }
+
     pub fn can_receive(&self, channel: ChannelId) -> bool {
         let listens =
             |trigger: &Trigger| matches!(&trigger.cause, Cause::On { pattern, .. } if pattern.channel == channel);

@@ -13,7 +13,7 @@ use crate::ir;
 use crate::semantics::Build;
 
 /// Enough for the deepest nesting that the reader allows, whatever stack the caller has.
-pub const DEEP_STACK: usize = 64 << 20;
+const DEEP_STACK: usize = 64 << 20;
 
 /// A scenario, the values of its params, and the properties to answer.
 ///
@@ -95,16 +95,21 @@ impl Input {
     }
 }
 
+/// Runs `job` on a thread with a deep stack, and `meanwhile` on this one.
+pub(super) fn on_deep_thread<T: Send>(job: impl FnOnce() -> T + Send, meanwhile: impl FnOnce()) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(DEEP_STACK).spawn_scoped(scope, job);
+        let thread = thread.map_err(|error| Error::refusal(format_args!("cannot start a thread: {error}")))?;
+        meanwhile();
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 pub(super) fn on_deep_stack<T: Send>(
     mut sources: Sources,
     job: impl FnOnce(&mut Sources) -> diag::Result<T> + Send,
 ) -> Result<(Sources, T), Error> {
-    let result = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(DEEP_STACK).spawn_scoped(scope, || job(&mut sources));
-        let thread = thread.map_err(|error| Diagnostic::unplaced(format_args!("cannot start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    });
-    match result {
+    match on_deep_thread(|| job(&mut sources), || {})? {
         Ok(value) => Ok((sources, value)),
         Err(diagnostic) => Err(Error::input(&sources, &diagnostic)),
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use super::project::DEEP_STACK;
+use super::project::on_deep_thread;
 use super::workers::{Overseer, TICK};
 use super::{Error, Options, Progress, StopReason, Stopped};
 use crate::diag::Number;
@@ -50,16 +50,14 @@ impl<'a> Session<'a> {
         let (overseer, (running, ended)) = (Arc::new(Overseer::default()), mpsc::channel::<()>());
         let environment = self.options.environment(&overseer);
         overseer.signals.cancelled.store(self.stopped.is_some(), Relaxed);
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(DEEP_STACK).spawn_scoped(scope, move || {
-                let _running = running;
-                job(environment)
-            });
-            let thread = thread.map_err(|error| Error::refusal(format_args!("cannot start a thread: {error}")))?;
+        let job = move || {
+            let _running = running;
+            job(environment)
+        };
+        on_deep_thread(job, || {
             while ended.recv_timeout(TICK) == Err(mpsc::RecvTimeoutError::Timeout) {
                 overseer.signals.cancelled.store(!self.permits(progress), Relaxed);
             }
-            Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     }
 

@@ -1,6 +1,7 @@
 //! How finely and how widely a state's numbers are packed. A search starts over when one of them does not fit.
 
 use super::plan::TIE;
+use super::runtime::width;
 
 /// Times are whole numbers of ticks below this, which leaves room for the rounding of their sums.
 const MAX_TICKS: f64 = (1u64 << 40) as f64;
@@ -65,7 +66,7 @@ impl Scale {
         self.longest = self.longest.max(span);
         let ticks = self.ticks(span, end).and(self.ticks(self.longest, self.longest.max(end))).ok()?;
         // One more code stands for a timer that does not run.
-        Some(Self { tick_bits: u64::BITS - (ticks + 1).leading_zeros(), ..self })
+        Some(Self { tick_bits: width(ticks + 1), ..self })
     }
 
     /// A scale that holds the misfit too, or else the span of time that none does.

@@ -146,7 +146,7 @@ impl Arrows<'_> {
             nodes.push(format!("start{id} [shape=point, width=0.12]"));
             self.add(format!("start{id} -> {}", node(id, Some(0))));
         }
-        if entity.code().any(|code| code.contains(|part| matches!(part.kind, Kind::Die))) {
+        if entity.can_die() {
             nodes.push(format!("end{id} [shape=point, width=0.12, peripheries=2]"));
         }
         nodes

@@ -65,7 +65,7 @@ impl Context<'_> {
             triggers: (0..entity.triggers.len()).map(|index| output.id(Routine::Fire(id, index))).collect(),
             entered: output.static_words,
             spawned: self.model.is_spawned(id),
-            dies: entity.code().any(|code| code.contains(|part| matches!(part.kind, Kind::Die))),
+            dies: entity.can_die(),
             ..EntityAnatomy::default()
         };
         output.static_words += entity.modes.len();

@@ -27,6 +27,7 @@ use std::sync::Arc;
 
 pub use absorption::{Effort, Search};
 pub use agenda::Agenda;
+pub use bits::width;
 pub use chain::{Earned, Pause};
 pub use chooser::mix;
 pub use codec::{Codec, MAX_CROWD};
