@@ -29,6 +29,10 @@
 //! # Ok::<(), oddsmith::Error>(())
 //! ```
 
+// The command line is a client of the library, and names it as any other does.
+extern crate self as oddsmith;
+
+pub mod cli;
 mod data;
 mod diag;
 mod exec;
@@ -45,7 +49,7 @@ mod symbolic;
 mod syntax;
 
 pub use exec::Backend;
-pub use front::Scenario;
+pub use front::{Files, Scenario};
 pub use report::*;
 pub use run::*;
 pub use semantics::Limits;

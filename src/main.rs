@@ -1,7 +1,5 @@
 //! The `oddsmith` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    oddsmith::cli::run(std::env::args_os().skip(1).collect()).into()
 }

@@ -41,7 +41,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn study(&self) -> Option<&Study> {
+    pub fn study(&mut self) -> Option<&mut Study> {
         match self {
             Self::Check(Check { study, .. })
             | Self::Sweep(Sweep { study, .. })
@@ -221,6 +221,9 @@ pub struct OutputArguments {
     /// Write JUnit XML, for continuous integration
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub junit: Option<PathBuf>,
+    /// The whole command, for the page to show.
+    #[arg(skip)]
+    pub words: Vec<std::ffi::OsString>,
 }
 
 #[derive(Args)]
@@ -373,6 +376,6 @@ impl RunArguments {
             steps: self.max_steps,
             memory: self.max_memory,
         };
-        Options { precision, seed, trace, threads, time_limit, tolerance, limits, exhaustive: Exhaustive::default() }
+        Options { precision, seed, trace, threads, time_limit, tolerance, limits, ..Options::default() }
     }
 }

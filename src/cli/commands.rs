@@ -99,9 +99,8 @@ impl Prepared {
         self.outputs.junit.iter().try_for_each(|path| output::write_text(path, &outcome.junit()))?;
         if let Some(path) = &self.outputs.report {
             let seed = self.options.seed.is_none().then(|| ["--seed".to_owned(), handover.seed.to_string()]);
-            let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
-            let words: Vec<String> =
-                ["oddsmith".to_owned()].into_iter().chain(arguments).chain(seed.into_iter().flatten()).collect();
+            let arguments = self.outputs.words.iter().map(|argument| argument.to_string_lossy().into_owned());
+            let words: Vec<String> = arguments.chain(seed.into_iter().flatten()).collect();
             let command = shlex::try_join(words.iter().map(String::as_str)).map_err(Failure::refusal)?;
             let provenance =
                 Provenance { command, sources: self.sources.clone(), failing_trace: (handover.failing_trace)()? };

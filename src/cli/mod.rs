@@ -1,4 +1,4 @@
-//! A thin client of the library.
+//! The `oddsmith` command, a thin client of the library. It is here for the binary and the Python package to share.
 
 mod arguments;
 mod commands;
@@ -6,16 +6,16 @@ mod export;
 mod output;
 mod progress;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use clap::Parser;
 
 use arguments::{Cli, Command};
 
 /// Why a command ends without a result.
-pub struct Failure {
+struct Failure {
     message: String,
     exit_code: u8,
 }
@@ -37,9 +37,16 @@ fn complain(message: &str) {
     _ = writeln!(io::stderr(), "{message}");
 }
 
-pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    let junit = command.study().and_then(|study| study.outputs.junit.clone());
+/// Runs the command that these words follow the program's name in, and gives its exit code.
+///
+/// It takes the process for its own: it handles Ctrl-C, and exits after `--help` or a mistake in the words.
+pub fn run(words: Vec<OsString>) -> u8 {
+    let words: Vec<_> = ["oddsmith".into()].into_iter().chain(words).collect();
+    let mut command = Cli::parse_from(&words).command;
+    let junit = command.study().and_then(|study| {
+        study.outputs.words = words;
+        study.outputs.junit.clone()
+    });
     let outcome = match command {
         Command::Check(arguments) => commands::check(arguments),
         Command::Simulate(arguments) => commands::simulate(arguments),
@@ -55,5 +62,5 @@ pub fn main() -> ExitCode {
         _ = junit.map(|path| output::retract_junit(&path, &failure.message));
         failure.exit_code
     };
-    outcome.unwrap_or_else(report).into()
+    outcome.unwrap_or_else(report)
 }

@@ -95,6 +95,16 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Samples, Problem> {
     Ok(samples)
 }
 
+/// Reads rows of a time and a value that a program wrote. Of a file's `options`, those on spelling do not apply, and
+/// nor do those on dates if the times are numbers.
+pub fn read_rows(rows: &str, mut options: Vec<(String, String)>) -> Result<Samples, Problem> {
+    let is_dated = rows.split(',').next().is_some_and(|time| time.parse::<f64>().is_err());
+    options.retain(|(name, _)| name == "missing" || is_dated && (name == "unit" || name == "zone"));
+    let request = Request { time: Column::Name("time".into()), value: Column::Name("value".into()), options };
+    read(format!("time,value\n{rows}").as_bytes(), &request)
+        .map_err(|problem| Problem { line: problem.line.map(|line| line - 1), ..problem })
+}
+
 /// Text from the file as a message shows it: short, on one line and without control characters.
 fn quoted(text: &str) -> String {
     const LONGEST: usize = 48;

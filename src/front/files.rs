@@ -1,13 +1,11 @@
 //! Reads a scenario file and those that it imports.
 
-use std::fmt::Display;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::automata::form::Network;
-use super::{jani, net, prism};
-use crate::diag::{Diagnostic, Result, Sources, Span};
+use super::store::{Files, unreadable};
+use super::{Scenario, jani, net, prism};
+use crate::diag::{Result, Sources, Span};
 use crate::ir::net::Net;
 use crate::syntax::{self, ast::Declaration};
 
@@ -30,25 +28,9 @@ pub fn is_model(path: &Path) -> bool {
     is_chain(path) || ["odds", "ipn"].contains(&extension(path).as_str())
 }
 
-fn unreadable(path: &Path, reason: impl Display, named_at: Option<Span>) -> Box<Diagnostic> {
-    let mut diagnostic = Diagnostic::unplaced(format_args!("cannot read `{}`: {reason}", path.display()));
-    diagnostic.span = named_at;
-    diagnostic
-}
-
-pub fn read_bytes(path: &Path, limit: u64, named_at: Option<Span>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(path, error, named_at))?;
-    if bytes.len() as u64 > limit {
-        return Err(unreadable(path, format_args!("it is larger than {} MiB", limit >> 20), named_at));
-    }
-    Ok(bytes)
-}
-
 pub struct Loader<'a> {
-    pub sources: &'a mut Sources,
+    files: &'a mut Files,
+    sources: &'a mut Sources,
     /// A file is read once, however often it is imported.
     pub seen: Vec<PathBuf>,
     /// The folder of each of the sources.
@@ -59,11 +41,24 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(sources: &'a mut Sources) -> Self {
-        Self { sources, seen: Vec::new(), folders: Vec::new(), declarations: Vec::new(), net: None, network: None }
+    /// Reads a scenario, and a file of further properties.
+    pub fn read(
+        scenario: &Scenario,
+        properties: Option<&PathBuf>,
+        files: &'a mut Files,
+        sources: &'a mut Sources,
+    ) -> Result<Self> {
+        let (seen, folders, declarations) = Default::default();
+        let mut loader = Self { files, sources, seen, folders, declarations, net: None, network: None };
+        match scenario {
+            Scenario::File(path) => loader.file(path, None)?,
+            Scenario::Text(text) => loader.text("scenario", text, "".as_ref())?,
+        }
+        properties.map_or(Ok(()), |path| loader.file(path, None))?;
+        Ok(loader)
     }
 
-    pub fn file(&mut self, path: &Path, import: Option<Span>) -> Result<()> {
+    fn file(&mut self, path: &Path, import: Option<Span>) -> Result<()> {
         let (extension, is_chain) = (extension(path), is_chain(path));
         if is_chain && !self.folders.is_empty() {
             return Err(unreadable(path, format_args!("a `.{extension}` model cannot be part of another"), import)
@@ -73,7 +68,7 @@ impl<'a> Loader<'a> {
             return Err(unreadable(path, "a Petri net cannot be part of another model", import)
                 .hint("give the net as the first file, and further declarations in an `.odds` file after it"));
         }
-        let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let identity = self.files.identity(path);
         if self.seen.contains(&identity) {
             return Ok(());
         }
@@ -81,7 +76,7 @@ impl<'a> Loader<'a> {
             return Err(unreadable(path, format_args!("a scenario may have at most {MAX_FILES} files"), import));
         }
         self.seen.push(identity);
-        let bytes = read_bytes(path, if extension == "jani" { MAX_JANI_BYTES } else { MAX_FILE_BYTES }, import)?;
+        let bytes = self.files.read(path, if extension == "jani" { MAX_JANI_BYTES } else { MAX_FILE_BYTES }, import)?;
         let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
         let name = path.display().to_string();
         if let Some(network) = &mut self.network {
@@ -108,7 +103,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    pub fn text(&mut self, name: &str, text: &str, folder: &Path) -> Result<()> {
+    fn text(&mut self, name: &str, text: &str, folder: &Path) -> Result<()> {
         let file = self.sources.add(name, text);
         self.folders.push(folder.to_owned());
         for declaration in syntax::parse_file(text, file)? {

@@ -7,6 +7,7 @@ mod net;
 mod odds;
 mod prism;
 mod series;
+mod store;
 mod threshold;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +18,9 @@ use serde::{Deserialize, Serialize};
 use crate::diag::{Diagnostic, Result, Sources};
 use crate::ir::{Model, Series, net::Net};
 use crate::syntax::{self, Dialect, ast::Declaration};
+use files::Loader;
+pub use series::Given;
+pub use store::Files;
 
 /// Where a scenario comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,23 +78,30 @@ fn require_property<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clo
     Err(Diagnostic::unplaced(format_args!("there is no property `{wanted}`")).suggest(wanted, names))
 }
 
-/// Reads a scenario, a file of further properties, and the series, some of which `data` may give other files for.
+/// Reads a scenario, a file of further properties, and the series. What is read from the disk is added to `files`.
 pub fn read(
     scenario: &Scenario,
     properties: Option<&PathBuf>,
-    data: &[(String, PathBuf)],
+    given: Given,
+    files: &mut Files,
     sources: &mut Sources,
 ) -> Result<Parsed> {
-    let mut loader = files::Loader::new(sources);
-    match scenario {
-        Scenario::File(path) => loader.file(path, None)?,
-        Scenario::Text(text) => loader.text("scenario", text, "".as_ref())?,
-    }
-    properties.map_or(Ok(()), |path| loader.file(path, None))?;
-    let files::Loader { declarations, net, network, folders, seen: mut paths, .. } = loader;
-    let series = series::load_all(&declarations, &folders, data, &mut paths)?;
+    let Loader { declarations, net, network, folders, seen: mut paths, .. } =
+        Loader::read(scenario, properties, files, sources)?;
+    let series = series::load_all(&declarations, &folders, given, files, &mut paths)?;
     net.iter().try_for_each(|_| net::check_property_names(&declarations))?;
     Ok(Parsed { declarations, net, network, series, paths })
+}
+
+/// Adds to `files` what [`read`] would need, less the series that cannot be read.
+pub fn gather(
+    scenario: &Scenario,
+    properties: Option<&PathBuf>,
+    files: &mut Files,
+    sources: &mut Sources,
+) -> Result<()> {
+    let Loader { declarations, folders, .. } = Loader::read(scenario, properties, files, sources)?;
+    series::gather(&declarations, &folders, files)
 }
 
 impl Parsed {

@@ -40,7 +40,7 @@ pub enum Reading<F> {
     Faulted(F),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Decision {
     pub holds: bool,
     /// When the trace first showed it: the violation of a `G`, the goal of an `F`, or the end of a bound.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::remote::Recipe;
 use super::{Engine, Error, PropertyResult, Refusal, StopReason, Stopped};
 use crate::diag::{self, Sources};
 use crate::exec::Backend;
@@ -36,6 +37,7 @@ pub struct Model {
     pub(super) sources: Sources,
     /// The options by which a study made this model differ from its input.
     pub(super) setting: String,
+    pub(super) recipe: Recipe,
     pub(super) compiled: Compiled,
     pub(super) tasks: Vec<Task>,
     /// Those that are sampled.
@@ -51,7 +53,12 @@ pub struct Model {
 
 impl Model {
     /// The first model is the scenario's own. The others have nothing but claims.
-    pub(super) fn new(mut models: Vec<ir::Model>, build: Build, sources: &Sources) -> diag::Result<Self> {
+    pub(super) fn new(
+        mut models: Vec<ir::Model>,
+        build: Build,
+        recipe: Recipe,
+        sources: &Sources,
+    ) -> diag::Result<Self> {
         let all = models.iter().flat_map(|model| &model.properties);
         let order = all.map(|property| (property.name.clone(), property.claim().is_some())).collect();
         let (mut model, mut claims) = (models.remove(0), Vec::new());
@@ -84,7 +91,19 @@ impl Model {
             |(property, reason): (String, diag::Diagnostic)| Refusal { property, message: sources.render(&reason) };
         let refused = model.refused.into_iter().map(refusal).collect();
         let (sources, setting, backend) = (Sources::default(), String::new(), build.backend);
-        Ok(Self { sources, setting, compiled, tasks, properties, claims, order, backend, integer_params, refused })
+        Ok(Self {
+            sources,
+            setting,
+            recipe,
+            compiled,
+            tasks,
+            properties,
+            claims,
+            order,
+            backend,
+            integer_params,
+            refused,
+        })
     }
 
     /// The names of the properties, in the order of a report's results.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Exhaustive;
+use super::{Cluster, Exhaustive};
 use crate::semantics::Limits;
 use crate::stats::Precision;
 
@@ -28,6 +28,9 @@ pub struct Options {
     pub trace: Option<u64>,
     /// All cores if absent. It never changes a result.
     pub threads: Option<usize>,
+    /// Samples in place of this machine's threads. It never changes a result.
+    #[serde(skip)]
+    pub cluster: Option<Cluster>,
     /// Seconds after which to stop and report what is known.
     pub time_limit: Option<f64>,
     /// The relative error of integration and crossings.
@@ -46,6 +49,7 @@ impl Default for Options {
             seed: None,
             trace: None,
             threads: None,
+            cluster: None,
             time_limit: None,
             tolerance: 1e-8,
             limits,

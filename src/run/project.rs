@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::remote::{Parcel, Recipe};
 use super::{Error, Model};
 use crate::diag::{self, Diagnostic, Sources};
 use crate::exec::Backend;
-use crate::front::{self, Parsed, Scenario, Selection};
+use crate::front::{self, Files, Given, Parsed, Scenario, Selection};
 use crate::ir;
 use crate::semantics::Build;
 
@@ -34,6 +36,13 @@ pub struct Input {
     pub params: Vec<(String, String)>,
     /// Pairs of a series and a file to read in place of its own.
     pub data: Vec<(String, PathBuf)>,
+    /// Pairs of a series and CSV text to read in place of its file. Each row has a time and a value, and there is no
+    /// header. A time is a number in model time, or a date as in ISO 8601.
+    #[serde(default)]
+    pub rows: Vec<(String, String)>,
+    /// Files that have been read already, or that are on no disk.
+    #[serde(default)]
+    pub files: Files,
     /// The declared properties to answer. With neither these nor `formulas`, all are answered.
     pub properties: Vec<String>,
     /// Further properties, such as `P=? [ F[0, 5] done ]`. Each is named by its text.
@@ -46,8 +55,8 @@ pub struct Input {
 
 impl Input {
     fn new(scenario: Scenario) -> Self {
-        let (params, data, properties, formulas, backend) = Default::default();
-        Self { scenario, property_file: None, params, data, properties, formulas, backend, paired: false }
+        let (params, data, rows, files, properties, formulas, backend) = Default::default();
+        Self { scenario, property_file: None, params, data, rows, files, properties, formulas, backend, paired: false }
     }
 
     /// The scenario in a file.
@@ -83,10 +92,20 @@ impl Input {
 
     /// Reads the scenario's files, for a study that makes several models of them.
     pub fn load(&self) -> Result<Project, Error> {
+        let (mut input, given) = (self.clone(), Given { paths: &self.data, rows: &self.rows });
         let (sources, parsed) = on_deep_stack(Sources::default(), |sources| {
-            front::read(&self.scenario, self.property_file.as_ref(), &self.data, sources)
+            front::read(&self.scenario, self.property_file.as_ref(), given, &mut input.files, sources)
         })?;
-        Ok(Project { input: self.clone(), sources, parsed })
+        Ok(Project { parcel: Parcel::new(input.clone()), input, sources, parsed })
+    }
+
+    /// Puts the scenario's files in [`Self::files`], so that it no longer depends on the disk or the working directory.
+    /// Only their syntax is checked, and a series whose file cannot be read is left for [`Self::data`] or
+    /// [`Self::rows`] to give.
+    pub fn gather(&mut self) -> Result<(), Error> {
+        let Self { scenario, property_file, files, .. } = self;
+        on_deep_stack(Sources::default(), |sources| front::gather(scenario, property_file.as_ref(), files, sources))
+            .map(drop)
     }
 
     /// Reads the scenario, checks it, and compiles it.
@@ -120,6 +139,7 @@ pub struct Project {
     pub(super) input: Input,
     pub(super) sources: Sources,
     pub(super) parsed: Parsed,
+    parcel: Arc<Parcel>,
 }
 
 /// How one of a project's models departs from its input.
@@ -203,7 +223,7 @@ impl Project {
                     }
                 }));
             }
-            Model::new(models, build, sources)
+            Model::new(models, build, Recipe::new(&self.parcel, variant), sources)
         })?;
         let settings = variant.params.iter().map(|(name, value)| format!(" --set {name}={value}"));
         let setting = settings.chain(variant.paired.then(|| " --paired".to_owned())).collect();

@@ -14,7 +14,7 @@ use super::project::Variant;
 use super::sweep_file::{Header, SweepFile, journal_path};
 use super::tally::Tally;
 use super::watch::{Session, Watch};
-use super::workers::{self, Job, TICK};
+use super::workers::{self, Job, Lanes, TICK};
 use super::{
     Error, Exhaustive, Model, Options, Progress, Project, PropertyResult, Stopped, Sweep, SweepRow, SweepTable, Vary,
 };
@@ -23,8 +23,6 @@ use crate::stats::Precision;
 
 /// A list up to this long may have been typed, so each of its values is tried before the sweep starts.
 const LONGEST_TYPED_LIST: usize = 32;
-/// Points that take less than this on one thread get a thread each. Larger ones share all threads, one at a time.
-const SMALL_POINT: Duration = Duration::from_millis(250);
 
 /// The points of a sweep, and where its rows go.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,8 +134,8 @@ impl Sweeper<'_> {
     ) -> Result<(), Error> {
         let (unclaimed, closed, cancelled) =
             (AtomicUsize::new(first), AtomicBool::new(false), Arc::new(AtomicBool::new(false)));
-        let (sender, receiver) = mpsc::channel();
-        workers::pool(self.options.thread_count())?.in_place_scope(|scope| {
+        let ((sender, receiver), lanes) = (mpsc::channel(), Lanes::new(self.options));
+        workers::pool(lanes.count)?.in_place_scope(|scope| {
             let (unclaimed, closed, flag) = (&unclaimed, &closed, &cancelled);
             scope.spawn_broadcast(move |_, _| {
                 let mut last = None;
@@ -145,11 +143,9 @@ impl Sweeper<'_> {
                     && let index = unclaimed.fetch_add(1, Relaxed)
                     && index < self.size
                 {
-                    let point = self.point(index, &mut last, |job, tally| Ok((job.run_here(tally, flag), Vec::new())));
-                    closed.fetch_or(
-                        !point.as_ref().is_ok_and(|point| point.finished && point.took < SMALL_POINT),
-                        Relaxed,
-                    );
+                    let point = self.point(index, &mut last, |job, tally| Ok((job.run_here(tally, flag)?, Vec::new())));
+                    closed
+                        .fetch_or(!point.as_ref().is_ok_and(|point| point.finished && lanes.suit(point.took)), Relaxed);
                     _ = sender.send((index, point));
                 }
             });
@@ -291,8 +287,7 @@ impl Project {
                 Ok((job.run(tally, &mut session)?, proved))
             })?;
             small = point.rows.iter().all(|row| !row.result.is_exhaustive())
-                && point.took * (options.thread_count() as u32) < SMALL_POINT
-                && size - done.get() > 4 * options.thread_count();
+                && Lanes::new(options).are_better(point.took, size - done.get());
             take(point)?;
             session.permits(&Progress::default);
         }

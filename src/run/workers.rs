@@ -2,11 +2,15 @@
 //!
 //! A trace is a pure function of the seed and its index, so nothing here can change a result.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
+use super::queue::Queue;
 use super::tally::Tally;
 use super::watch::Session;
 use super::{Error, Model, Options};
@@ -25,23 +29,21 @@ const MAX_WAITING: usize = 1 << 20;
 /// The memory that all threads together may use before a trace has shown that it needs more.
 const UNPROVEN_BYTES: usize = 512 << 20;
 const WORKER_STACK: usize = 16 << 20;
+/// Jobs that take less than this on one thread get a thread each. Larger ones share all threads, one at a time.
+const SMALL_JOB: Duration = Duration::from_millis(250);
+/// A job that takes a whole cluster less than this would leave much of it idle while it starts and ends.
+const SMALL_REMOTE_JOB: Duration = Duration::from_secs(3);
+const MAX_REMOTE_LANES: usize = 256;
 
-/// The traces of one model, or the pairs of traces of two.
+/// The traces of one model, or the pairs of traces of two. All of it but the models travels to a remote worker.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Job<'a> {
     /// Each with its seed. Two have the same properties.
+    #[serde(skip)]
     pub sides: Vec<(&'a Model, u64)>,
-    pub options: &'a Options,
+    pub options: Cow<'a, Options>,
     pub precision: Precision,
     pub first_trace: u64,
-}
-
-struct Queue {
-    tally: Tally,
-    /// The first trace that no worker has claimed.
-    unclaimed: u64,
-    /// Batches that are done, by their first trace.
-    waiting: BTreeMap<u64, Vec<Outcome>>,
-    waiting_outcomes: usize,
 }
 
 /// What workers read without the lock.
@@ -50,12 +52,23 @@ pub struct Signals {
     over: AtomicBool,
     /// Set from outside, for all the jobs that share it.
     pub cancelled: Arc<AtomicBool>,
+    /// Like `over`, but a trace that has begun is finished.
+    enough: AtomicBool,
     /// The first trace that has not been tallied.
     tallied: AtomicU64,
     allowed_bytes: AtomicUsize,
 }
 
 impl Signals {
+    /// Any trace may use this much memory.
+    pub fn allowing(bytes: usize) -> Self {
+        Self { allowed_bytes: bytes.into(), ..Self::default() }
+    }
+
+    pub fn end_after_this_trace(&self) {
+        self.enough.store(true, Relaxed);
+    }
+
     fn is_over(&self) -> bool {
         self.over.load(Relaxed) || self.cancelled.load(Relaxed)
     }
@@ -93,10 +106,50 @@ pub fn pool(threads: usize) -> Result<rayon::ThreadPool, Error> {
     pool.map_err(|error| Error::refusal(format_args!("cannot start {threads} threads: {error}")))
 }
 
+/// One thread's means of running a job's traces, here or on a remote worker.
+pub struct Runner<'a> {
+    job: &'a Job<'a>,
+    overseer: Arc<Overseer>,
+    samplers: Vec<(Sampler<'a>, u64)>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(job: &'a Job, signals: &Arc<Signals>) -> Self {
+        let overseer = Arc::new(Overseer { signals: Arc::clone(signals), batch: AtomicU64::new(0) });
+        let sampler = |&(model, seed): &(&'a Model, u64)| {
+            (Sampler::new(&model.compiled, &model.tasks, job.options.environment(&overseer)), seed)
+        };
+        Self { job, samplers: job.sides.iter().map(sampler).collect(), overseer }
+    }
+
+    /// Adds the outcomes of `traces` to `outcomes`, and gives the end of those that it ran, which are at least one.
+    pub fn run(&mut self, traces: Range<u64>, wanted: &[usize], outcomes: &mut Vec<Outcome>) -> u64 {
+        let signals = &self.overseer.signals;
+        self.overseer.batch.store(traces.start, Relaxed);
+        for index in traces.clone() {
+            let mut stopped = false;
+            for (sampler, seed) in &mut self.samplers {
+                let found = sampler.run(*seed, self.job.first_trace.wrapping_add(index), wanted);
+                outcomes.extend_from_slice(found);
+                stopped |= found.iter().any(|outcome| matches!(outcome, Outcome::Stopped(_)));
+                if !stopped && 2 * sampler.bytes() > signals.allowed_bytes.load(Relaxed) {
+                    signals.allowed_bytes.fetch_max(2 * sampler.bytes(), Relaxed);
+                }
+            }
+            // A trace that stopped probably ends the run, so it does not wait for the rest of its batch.
+            if stopped || signals.is_over() || signals.enough.load(Relaxed) {
+                return index + 1;
+            }
+        }
+        traces.end
+    }
+}
+
 struct Workers<'a> {
     job: &'a Job<'a>,
     signals: Arc<Signals>,
-    queue: Mutex<Queue>,
+    /// With the first trace that no worker has claimed.
+    queue: Mutex<(Queue, u64)>,
     ended: Condvar,
 }
 
@@ -113,46 +166,26 @@ impl Drop for EndOnExit<'_> {
 
 impl<'a> Workers<'a> {
     fn new(job: &'a Job, tally: Tally, signals: Signals) -> Self {
-        let queue = Mutex::new(Queue { tally, unclaimed: 0, waiting: BTreeMap::new(), waiting_outcomes: 0 });
-        Self { job, signals: Arc::new(signals), queue, ended: Condvar::new() }
+        Self { job, signals: Arc::new(signals), queue: Mutex::new((Queue::new(job, tally), 0)), ended: Condvar::new() }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Queue> {
+    fn lock(&self) -> MutexGuard<'_, (Queue, u64)> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn into_tally(self) -> Tally {
-        self.queue.into_inner().unwrap_or_else(PoisonError::into_inner).tally
+        self.queue.into_inner().unwrap_or_else(PoisonError::into_inner).0.tally
     }
 
     fn work(&self) {
         let _end = EndOnExit(self);
-        let overseer = Arc::new(Overseer { signals: Arc::clone(&self.signals), batch: AtomicU64::new(0) });
-        let sampler = |&(model, seed): &(&'a Model, u64)| {
-            (Sampler::new(&model.compiled, &model.tasks, self.job.options.environment(&overseer)), seed)
-        };
-        let mut samplers: Vec<_> = self.job.sides.iter().map(sampler).collect();
+        let mut runner = Runner::new(self.job, &self.signals);
         let (mut size, mut wanted, mut outcomes) = (1, Vec::new(), Vec::new());
-        while let Some(start) = self.claim(size, &mut wanted) {
-            let (started, mut first, end) = (Instant::now(), start, start + size);
-            for index in start..end {
-                overseer.batch.store(first, Relaxed);
-                let mut stopped = false;
-                for (sampler, seed) in &mut samplers {
-                    let found = sampler.run(*seed, self.job.first_trace.wrapping_add(index), &wanted);
-                    outcomes.extend_from_slice(found);
-                    stopped |= found.iter().any(|outcome| matches!(outcome, Outcome::Stopped(_)));
-                    if !stopped && 2 * sampler.bytes() > self.signals.allowed_bytes.load(Relaxed) {
-                        self.signals.allowed_bytes.fetch_max(2 * sampler.bytes(), Relaxed);
-                    }
-                }
-                // A trace that stopped probably ends the run, so it does not wait for the rest of its batch.
-                if stopped || index + 1 == end {
-                    self.submit(std::mem::replace(&mut first, index + 1), &mut outcomes);
-                }
-                if self.signals.is_over() {
-                    return;
-                }
+        while let Some(mut first) = self.claim(size, &mut wanted) {
+            let (started, end) = (Instant::now(), first + size);
+            while first < end && !self.signals.is_over() {
+                let reached = runner.run(first..end, &wanted, &mut outcomes);
+                self.submit(std::mem::replace(&mut first, reached), &mut outcomes);
             }
             size = if started.elapsed() < BATCH_TIME { (2 * size).min(end / BATCH_SHARE) } else { size * 3 / 4 }.max(1);
         }
@@ -160,63 +193,53 @@ impl<'a> Workers<'a> {
 
     /// Gives the first of `size` traces to run, and the properties to watch on them.
     fn claim(&self, size: u64, wanted: &mut Vec<usize>) -> Option<u64> {
-        let (mut queue, last_trace) = (self.lock(), self.job.precision.samples.unwrap_or(u64::MAX));
-        while !self.signals.is_over() && (queue.waiting_outcomes > MAX_WAITING || queue.unclaimed >= last_trace) {
-            queue = self.ended.wait_timeout(queue, Duration::from_millis(2)).unwrap_or_else(PoisonError::into_inner).0;
+        let mut guard = self.lock();
+        while !self.signals.is_over() && (guard.0.waiting_outcomes > MAX_WAITING || guard.1 >= self.job.most_traces()) {
+            guard = self.ended.wait_timeout(guard, Duration::from_millis(2)).unwrap_or_else(PoisonError::into_inner).0;
         }
+        let (queue, unclaimed) = &mut *guard;
         wanted.clone_from(&queue.tally.wanted);
-        queue.unclaimed += size;
-        (!self.signals.is_over() && !wanted.is_empty()).then_some(queue.unclaimed - size)
+        *unclaimed += size;
+        (!self.signals.is_over() && !wanted.is_empty()).then_some(*unclaimed - size)
     }
 
     fn submit(&self, first: u64, outcomes: &mut Vec<Outcome>) {
-        let mut guard = self.lock();
-        let queue = &mut *guard;
-        let mut next = self.signals.tallied.load(Relaxed);
-        if first != next {
-            queue.waiting_outcomes += outcomes.len();
-            queue.waiting.insert(first, std::mem::take(outcomes));
-            return;
+        let queue = &mut self.lock().0;
+        // After the end, the last of the outcomes may be those of a cancelled trace.
+        if !self.signals.is_over() {
+            queue.add(first, outcomes);
+            self.signals.tallied.store(queue.next, Relaxed);
+            self.signals.over.store(queue.is_done(), Relaxed);
         }
-        while !self.signals.is_over() {
-            for trace in outcomes.chunks(self.job.sides.len() * self.job.sides[0].0.tasks.len()) {
-                queue.tally.add(trace);
-                next += 1;
-                if queue.tally.wanted.is_empty() {
-                    return self.signals.over.store(true, Relaxed);
-                }
-            }
-            let Some(batch) = queue.waiting.remove(&next) else { break };
-            queue.waiting_outcomes -= batch.len();
-            *outcomes = batch;
-        }
-        outcomes.clear();
-        self.signals.tallied.store(next, Relaxed);
     }
 }
 
 impl<'a> Job<'a> {
     pub fn new(model: &'a Model, options: &'a Options, seed: u64) -> Self {
-        Self { sides: vec![(model, seed)], options, precision: options.precision.clone(), first_trace: 0 }
+        let precision = options.precision.clone();
+        Self { sides: vec![(model, seed)], options: Cow::Borrowed(options), precision, first_trace: 0 }
     }
 
-    /// Feeds `tally` from all threads, until it wants no more or the session ends.
+    pub fn most_traces(&self) -> u64 {
+        self.precision.samples.unwrap_or(u64::MAX)
+    }
+
+    /// Feeds `tally` from all threads or from the cluster, until it wants no more or the session ends.
     pub fn run(&self, tally: Tally, session: &mut Session) -> Result<Tally, Error> {
+        let model = self.sides[0].0;
         if tally.wanted.is_empty() {
             return Ok(tally);
+        } else if let Some(cluster) = &self.options.cluster {
+            return cluster.run(self, tally, |tally| session.permits(&|| tally.progress(model)));
         }
         let threads = self.options.thread_count();
-        let workers = Workers::new(
-            self,
-            tally,
-            Signals { allowed_bytes: (UNPROVEN_BYTES / threads).into(), ..Signals::default() },
-        );
+        let workers = Workers::new(self, tally, Signals::allowing(UNPROVEN_BYTES / threads));
         pool(threads)?.in_place_scope(|scope| {
             let _end = EndOnExit(&workers);
             scope.spawn_broadcast(|_, _| workers.work());
             loop {
                 drop(workers.ended.wait_timeout_while(workers.lock(), TICK, |_| !workers.signals.is_over()));
-                if workers.signals.is_over() || !session.permits(&|| workers.lock().tally.progress(self.sides[0].0)) {
+                if workers.signals.is_over() || !session.permits(&|| workers.lock().0.tally.progress(model)) {
                     break;
                 }
             }
@@ -224,10 +247,41 @@ impl<'a> Job<'a> {
         Ok(workers.into_tally())
     }
 
-    /// Feeds `tally` from this thread alone, until it wants no more or the job is `cancelled`.
-    pub fn run_here(&self, tally: Tally, cancelled: &Arc<AtomicBool>) -> Tally {
+    /// Feeds `tally` from one of the [`Lanes`], until it wants no more or the job is `cancelled`.
+    pub fn run_here(&self, tally: Tally, cancelled: &Arc<AtomicBool>) -> Result<Tally, Error> {
+        if let Some(cluster) = &self.options.cluster {
+            return cluster.run(self, tally, |_| !cancelled.load(Relaxed));
+        }
         let workers = Workers::new(self, tally, Signals { cancelled: Arc::clone(cancelled), ..Signals::default() });
         workers.work();
-        workers.into_tally()
+        Ok(workers.into_tally())
+    }
+}
+
+/// How small jobs run side by side: each on a thread, which samples it or has the cluster do so.
+#[derive(Clone, Copy)]
+pub struct Lanes<'a> {
+    options: &'a Options,
+    pub count: usize,
+}
+
+impl<'a> Lanes<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        let remote = options.cluster.as_ref().map(|cluster| cluster.window().min(MAX_REMOTE_LANES));
+        Self { options, count: remote.unwrap_or_else(|| options.thread_count()) }
+    }
+
+    /// Whether a job that took this long in a lane belongs there. None does if a cluster has outgrown the lanes.
+    pub fn suit(self, took: Duration) -> bool {
+        match self.options.cluster {
+            Some(_) => took < SMALL_REMOTE_JOB * self.count as u32 && Self::new(self.options).count < 2 * self.count,
+            None => took < SMALL_JOB,
+        }
+    }
+
+    /// Whether to run the `remaining` jobs in lanes, after one that `took` this long with everything to itself.
+    pub fn are_better(self, took: Duration, remaining: usize) -> bool {
+        // A thread whose lane is empty idles, where a cluster's workers turn to the other lanes.
+        self.suit(took * self.count as u32) && (self.options.cluster.is_some() || remaining > 4 * self.count)
     }
 }

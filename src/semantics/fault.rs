@@ -53,14 +53,14 @@ impl Site {
 }
 
 /// What went wrong, where and when.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault {
     pub diagnostic: Box<Diagnostic>,
     pub entity: Option<String>,
     pub time: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Stop {
     /// The model did something that has no meaning.
     Fault(Fault),

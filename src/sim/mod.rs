@@ -8,6 +8,8 @@ mod sampler;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use observer::Task;
 pub use sampler::Sampler;
 
@@ -16,7 +18,7 @@ use crate::semantics::Stop;
 use crate::semantics::plan::cell;
 
 /// What one trace showed of one property. It does not depend on which other properties were watched.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Outcome {
     Unwatched,
     /// With the number of events that the trace took to show it.
@@ -26,7 +28,7 @@ pub enum Outcome {
     Stopped(Arc<Stop>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Finding {
     Decision(Decision),
     /// Each with whether the trace had drawn anything at random.

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bad_input;
+mod cluster;
 mod command_line;
 mod compare;
 mod controllers;

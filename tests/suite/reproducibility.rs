@@ -5,7 +5,7 @@ use oddsmith::{ErrorKind, Input, Model, Options, Precision, Report};
 use crate::support::sampling;
 
 /// Timers, rates, ties, curved flows, churn and lossy messages, with properties that stop at different times.
-const BUSY: &str = "
+pub const BUSY: &str = "
     channel report(heat: real) { delivery: 0.8, latency: uniform(0, 1) }
     entity Cell {
         var heat = uniform(1, 2)
@@ -29,7 +29,7 @@ const BUSY: &str = "
     property required = P>=0.1 [ F[0, 3] last > 0.8 ]";
 
 /// One trace in five hundred divides by zero at time 2.
-const RARE_FAULT: &str = "
+pub const RARE_FAULT: &str = "
     var n = uniform_int(0, 499)
     var heads = bernoulli(0.5)
     after 2 { n = div(1, n) }
