@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use oddsmith::{
-    Design, Error, Figure, Grid, Input, Method, Options, Outcome, Precision, Project, PropertyResult, Provenance,
-    Scenario, Search, Simulation, StopReason, Stopped, SweepPlot, SweepRow, SweepTable, Trace, Verdict, split_list,
+    Design, Error, Figure, Grid, Input, Method, Options, Outcome, Precision, Project, Provenance, Scenario, Search,
+    Simulation, StopReason, Stopped, SweepPlot, SweepRow, SweepTable, Trace, Verdict, split_list,
 };
 
 use super::arguments::{Check, Compare, OutputArguments, Plot, Simulate, Solve, Study, Sweep, pairs};
@@ -111,17 +111,13 @@ impl Prepared {
     }
 }
 
-fn rows(results: &[PropertyResult]) -> Vec<SweepRow> {
-    results.iter().map(|result| SweepRow { values: Vec::new(), result: result.clone() }).collect()
-}
-
 pub fn check(arguments: Check) -> Result<u8, Failure> {
     let mut study = Prepared::new(arguments.study, arguments.props, arguments.replay.paired)?;
     (study.options.trace, study.options.exhaustive) = (arguments.replay.trace, arguments.exhaustive.into());
     study.check_outputs(&[], None, &[])?;
     let model = study.project.compile()?;
     let report = watched(|watch| model.check_with(&study.options, watch))?;
-    let failing_trace = &|| study.replay(&study.project, report.seed, report.events, &[], &rows(&report.results));
+    let failing_trace = &|| study.replay(&study.project, report.seed, report.events, &[], &report.sweep_rows());
     study.hand_over(
         &report,
         &Handover { seed: report.seed, stopped: &report.stopped, figure: &|| Ok(report.plot()), failing_trace },

@@ -39,6 +39,13 @@ impl Files {
         self.contents.insert(path, contents.as_ref().into());
     }
 
+    /// Has the file at `path` read from the disk again when it is needed.
+    pub fn remove(&mut self, path: &Path) {
+        self.identities.remove(path);
+        let identity = self.identity(path);
+        self.contents.remove(&identity);
+    }
+
     /// The same for all paths that lead to one file.
     pub(super) fn identity(&mut self, path: &Path) -> PathBuf {
         let resolved = || path.canonicalize().unwrap_or_else(|_| path.to_owned());

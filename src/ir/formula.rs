@@ -1,6 +1,6 @@
 //! Properties and their QBLTL formulas.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::chain::Expectation;
 use super::{EntityId, Expr, LocalId};
@@ -88,7 +88,7 @@ pub struct Heading {
 }
 
 /// The kinds of quantity along a trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ColumnKind {
     /// A signal of the scenario.

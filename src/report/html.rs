@@ -117,7 +117,7 @@ fn figure(figure: &Figure) -> Result<Markup, Error> {
     Ok(html! { figure role="img" aria-label=(figure.title) { (PreEscaped(figure.svg()?)) } })
 }
 
-fn table(table: &Table, marked: impl Fn(usize) -> bool) -> Markup {
+pub fn table(table: &Table, marked: impl Fn(usize) -> bool) -> Markup {
     html! {
         div.scroll {
             table {
@@ -143,7 +143,7 @@ fn table(table: &Table, marked: impl Fn(usize) -> bool) -> Markup {
     }
 }
 
-fn behaviour(heading: &str, behaviour: &Behaviour) -> Result<Markup, Error> {
+pub fn behaviour(heading: &str, behaviour: &Behaviour) -> Result<Markup, Error> {
     let steps = behaviour.ends(END_ROWS);
     let repeats = |row: usize| behaviour.loop_start.is_some_and(|start| steps[row].step > start);
     Ok(html! {

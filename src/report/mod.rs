@@ -3,6 +3,7 @@
 mod behaviour;
 mod csv_in;
 mod csv_out;
+mod embedded;
 mod export;
 mod figure;
 mod html;

@@ -46,9 +46,15 @@ impl Trace {
     }
 }
 
-/// The final values, what the trace showed of each property, and the fate of its messages.
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.summary().fmt(f)
+    }
+}
+
+impl Trace {
+    /// The final values, what the trace showed of each property, and the fate of its messages.
+    pub(super) fn summary(&self) -> Summary<'_> {
         let mut table = Table::default();
         table.column("quantity", Align::Left, self.columns.iter().map(|column| Some(column.name.clone())));
         table.column("final value", Align::Right, self.columns.iter().map(|column| Some(column.final_text())));
@@ -64,6 +70,6 @@ impl fmt::Display for Trace {
         let (end, early) =
             (self.times.last().copied().unwrap_or(0.0), if self.error.is_some() { " early" } else { "" });
         let footer = format!("trace {} of seed {}, ended{early} at time {}", self.trace, self.seed, short(end));
-        Summary { table, notes, behaviours: Vec::new(), footer }.fmt(f)
+        Summary { table, notes, behaviours: Vec::new(), footer }
     }
 }

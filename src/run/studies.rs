@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, PropertyResult, Refusal, Stopped};
+use super::{Error, PropertyResult, Refusal, Report, Stopped};
 pub use crate::ir::ColumnKind;
 pub use crate::semantics::LogKind;
 use crate::stats::{IntervalKind, Precision};
 
 /// One trace, as a table of values over time and a log of what happened.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
     /// The seed of the run that the trace belongs to.
     pub seed: u64,
@@ -30,7 +30,7 @@ pub struct Trace {
 }
 
 /// One quantity along a trace.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     /// As it is written in the scenario.
     pub name: String,
@@ -43,7 +43,7 @@ pub struct Column {
 }
 
 /// One thing that happened.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogEntry {
     /// When.
     pub time: f64,
@@ -56,7 +56,7 @@ pub struct LogEntry {
 }
 
 /// What one trace showed of a property.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Its name.
     pub property: String,
@@ -71,7 +71,7 @@ pub struct Finding {
 }
 
 /// The answers at many values of some params.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sweep {
     /// Every point uses this seed.
     pub seed: u64,
@@ -89,12 +89,12 @@ pub struct Sweep {
     /// Why the sweep ended before its last point, or the first limit that a trace met.
     pub stopped: Option<Stopped>,
     /// The properties of a PRISM or JANI file that cannot be answered.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Refusal>,
 }
 
 /// The rows of a sweep, as its CSV file holds them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SweepTable {
     /// The names of the varied params.
     pub params: Vec<String>,
@@ -112,8 +112,15 @@ pub struct SweepRow {
     pub result: PropertyResult,
 }
 
+impl Report {
+    /// The results, as those of a sweep that varies nothing.
+    pub fn sweep_rows(&self) -> Vec<SweepRow> {
+        self.results.iter().map(|result| SweepRow { values: Vec::new(), result: result.clone() }).collect()
+    }
+}
+
 /// Where a requirement starts to hold.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Solution {
     /// It decides every test.
     pub seed: u64,
@@ -130,7 +137,7 @@ pub struct Solution {
 }
 
 /// Two values of a param, with the requirement holding at one and violated at the other.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bracket {
     /// The requirement's name.
     pub property: String,
@@ -157,7 +164,7 @@ pub struct Bracket {
 }
 
 /// How much two designs differ.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     /// It decides every pair of traces.
     pub seed: u64,
@@ -178,12 +185,12 @@ pub struct Comparison {
     /// Why sampling ended early, if it did.
     pub stopped: Option<Stopped>,
     /// The properties of a PRISM or JANI file that cannot be answered.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<Refusal>,
 }
 
 /// A property's value in design B, less its value in design A.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     /// Its name.
     pub property: String,

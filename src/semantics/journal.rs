@@ -1,12 +1,12 @@
 //! The log of what happens along a trace. Code writes to it only if it was compiled to.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::diag::Span;
 use crate::ir::Type;
 
 /// The kinds of thing that a log holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LogKind {
     /// A trigger fired.
