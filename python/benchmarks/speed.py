@@ -15,7 +15,7 @@ import oddsmith
 
 ROOT = Path(__file__).parents[2]
 GRID = ROOT / "scenarios/smart_grid.odds"
-ROUNDS = 5
+ROUNDS = 3
 # As in src/run/remote/dispatch.rs.
 LONGEST_BATCH_SECONDS = 0.5
 

@@ -13,10 +13,11 @@ from ._cluster import courier
 from ._errors import InputError, PartialResultWarning, exception
 from ._keywords import Checking, Params, Path, Proving, Replaying, Sampling, Value
 from ._progress import showing
-from ._request import Fields, listed, plain, refuse_unknown, request, settings, varied
+from ._request import Fields, by_name, listed, plain, refuse_unknown, request, settings, varied
 from ._results import Comparison, Report, Result, Solution, Sweep, Trace
 
 Found = TypeVar("Found", bound=Result)
+EXIT_CODE_OF_FAULT = 2
 
 
 def load(path: Path, property_file: Path | None = None) -> Model:
@@ -143,7 +144,7 @@ class Model:
         overwrite
             Whether to start `out` afresh, whatever it holds.
         """
-        values = [varied(name, values) for name, values in vary.items()]
+        values = [varied(name, values) for name, values in by_name("vary", vary)]
         grid = {"vary": values, "out": out and os.fspath(out), "overwrite": overwrite}
         return self._run(Sweep, "sweep", grid, keywords, Proving)
 
@@ -159,7 +160,7 @@ class Model:
         width
             The width of bracket to aim for. By default, 1% of the range.
         """
-        match [(name, plain(ends)) for name, ends in vary.items()]:
+        match [(name, plain(ends)) for name, ends in by_name("vary", vary)]:
             case [(name, [low, high])]:
                 search = {"name": name, "from": plain(low), "to": plain(high), "width": plain(width)}
                 return self._run(Solution, "solve", search, keywords, Sampling)
@@ -185,7 +186,7 @@ class Model:
         paired
             Whether the two traces of a pair share their random numbers. The answer then comes sooner.
         """
-        designs = {"a": settings(a), "b": settings(b), "paired": paired}
+        designs = {"a": settings("a", a), "b": settings("b", b), "paired": paired}
         if not isinstance(other, Model | None):
             raise TypeError("`other` is a model from `oddsmith.load`; give params as `a=` and `b=`")
         elif other is None and designs["a"] == designs["b"]:
@@ -201,7 +202,8 @@ class Model:
         known: type,
         other: Model | None = None,
     ) -> Found:
-        refuse_unknown(name, keywords, [*known.__annotations__, *inspect.signature(getattr(self, name)).parameters])
+        *arguments, _ = inspect.signature(getattr(self, name)).parameters
+        refuse_unknown(name, keywords, [*known.__annotations__, *arguments])
         keywords = dict(keywords)
         progress, executor, slots = (keywords.pop(own, None) for own in ("progress", "executor", "slots"))
         fields, options = request(keywords)
@@ -218,14 +220,13 @@ class Model:
 def hand_over(kind: type[Found], answer: _native.Answer | None, raised: BaseException | None) -> Found:
     """Raises what broke the study off, with what it had found. Warns of what a result lacks."""
     result = answer and kind(answer)
-    ending = getattr(result, "error", None)
-    if raised is None and ending and hasattr(ending.kind, "fault"):
-        raised = exception({"kind": {"fault": vars(ending.kind.fault)}, "message": ending.message})
+    if raised is None and answer and kind is Trace and answer.exit_code() == EXIT_CODE_OF_FAULT:
+        raised = exception(answer.fields(whole=False)["error"])
     if raised is not None:
         raised.partial = result  # type: ignore[attr-defined]
         raise raised
     assert result is not None
-    for lack in (ending, getattr(result, "stopped", None), *getattr(result, "refused", ())):
+    for lack in (getattr(result, "error", None), getattr(result, "stopped", None), *getattr(result, "refused", ())):
         if lack is not None:
             warnings.warn(lack.message.removeprefix("error: "), PartialResultWarning, stacklevel=4)
     return result

@@ -36,8 +36,14 @@ def written(value: Value) -> str:
             return str(other)
 
 
-def settings(params: Params | None) -> list[tuple[str, str]]:
-    return [(name, written(value)) for name, value in dict(params if params is not None else {}).items()]
+def by_name(keyword: str, mapping: Any) -> list[tuple[str, Any]]:
+    if not hasattr(mapping, "items"):
+        raise TypeError(f"`{keyword}` takes a dict whose keys are names, not {type(mapping).__name__}")
+    return list(mapping.items())
+
+
+def settings(keyword: str, params: Params | None) -> list[tuple[str, str]]:
+    return [] if params is None else [(name, written(value)) for name, value in by_name(keyword, params)]
 
 
 def varied(name: str, values: Iterable[Value] | str) -> Fields:
@@ -94,9 +100,9 @@ def request(keywords: Mapping[str, Any]) -> tuple[Fields, Fields]:
         if value is None:
             continue
         elif keyword == "params":
-            home[name] = settings(value)
+            home[name] = settings(keyword, value)
         elif keyword == "data":
-            for series, data in value.items():
+            for series, data in by_name(keyword, value):
                 if isinstance(data, str | os.PathLike):
                     home["data"].append((series, os.fspath(data)))
                 else:

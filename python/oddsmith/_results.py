@@ -6,6 +6,8 @@ import base64
 import contextlib
 import io
 import pathlib
+import warnings
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from . import _native
@@ -18,27 +20,27 @@ if TYPE_CHECKING:
 
 Row = TypeVar("Row", bound=Record)
 
-TEXTS = {"property", "verdict", "entity", "kind", "detail"}
-REALS = {"estimate", "lower", "upper", "time"}
+ROW_TYPES = {"property": str, "estimate": float, "lower": float, "upper": float, "verdict": str}
+LOG_TYPES = {"time": float, "entity": str, "kind": str, "detail": str}
 
 
-def typed(cells: pd.Series[str]) -> pd.Series[Any]:
+def typed(cells: pd.Series[str], known: type | None) -> pd.Series[Any]:
     # The apostrophe that keeps a spreadsheet from running a cell is no part of it.
     cells = cells.str.replace(r"^'([' ]*[-=+@])", r"\1", regex=True)
-    if cells.name in TEXTS:
+    if known is str:
         return cells
-    for kind in (float,) if cells.name in REALS else (int, float):
+    for kind in (known,) if known else (int, float):
         with contextlib.suppress(ValueError, OverflowError):
             return cells.astype(kind)
     return cells == "true" if cells.isin(["false", "true"]).all() else cells
 
 
-def read_csv(text: str) -> pd.DataFrame:
+def read_csv(text: str, types: Mapping[str, type]) -> pd.DataFrame:
     import pandas as pd
 
     # The reader's own numbers can be off in the last digit.
     frame = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, na_values=[""])
-    return pd.DataFrame({name: typed(cells) for name, cells in frame.items()})
+    return pd.DataFrame({name: typed(frame[name], types.get(name)) for name in frame.columns})
 
 
 class Figure:
@@ -96,7 +98,7 @@ class Result:
     def to_pandas(self) -> pd.DataFrame:
         """The columns of a sweep's CSV file: any varied params, then `property`, `estimate`, `lower`, `upper`,
         `verdict`, `samples` and `successes`."""
-        return read_csv(self._answer.rows_csv())
+        return read_csv(self._answer.rows_csv(), ROW_TYPES)
 
     def plot(self) -> Figure:
         """The figure that `--plot` draws."""
@@ -232,4 +234,7 @@ class Trace(Result):
 
     def log_to_pandas(self) -> pd.DataFrame:
         """The events, as `--log` writes them: `time`, `entity`, `kind` and `detail`. It takes `simulate(log=True)`."""
-        return read_csv(self._answer.log_csv())
+        log = read_csv(self._answer.log_csv(), LOG_TYPES)
+        if log.empty:
+            warnings.warn("the log is empty; `simulate` keeps it only with `log=True`", stacklevel=2)
+        return log

@@ -4,11 +4,13 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pythonize::{Depythonizer, pythonize};
 use serde::de::DeserializeOwned;
+use serde_path_to_error::Segment;
 
 /// A value that does not fit is refused by its name.
 pub fn from_python<T: DeserializeOwned>(value: &Bound<PyAny>) -> PyResult<T> {
     serde_path_to_error::deserialize(&mut Depythonizer::from_object(value)).map_err(|error| {
-        let field = error.path().iter().next_back().map(ToString::to_string).unwrap_or_default();
+        let field = error.path().iter().rfind(|step| matches!(step, Segment::Map { .. }));
+        let field = field.map(ToString::to_string).unwrap_or_default();
         PyTypeError::new_err(format!("invalid `{field}`: {}", error.inner()))
     })
 }

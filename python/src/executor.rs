@@ -43,7 +43,8 @@ struct Delivery {
 impl Delivery {
     fn __call__(&self, future: &Bound<PyAny>) {
         let Some(reply) = lock(&self.reply).take() else { return };
-        self.raised.attempt(|_| Ok(reply(future.call_method0("result")?.cast::<PyBytes>()?.as_bytes().to_vec())));
+        let answer = |_: Python| Ok(future.call_method0("result")?.cast::<PyBytes>()?.as_bytes().to_vec());
+        self.raised.attempt(answer).map(reply);
     }
 }
 

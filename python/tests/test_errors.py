@@ -50,6 +50,8 @@ def test_a_fault_replays_with_the_trace_up_to_it():
         (lambda coin: coin.check(samples=2.5), TypeError, "invalid `samples`"),
         (lambda coin: coin.check(method="bays"), TypeError, "invalid `method`.*`bayes`"),
         (lambda coin: coin.check(executor="tcp://127.0.0.1:1"), TypeError, "Dask Client"),
+        (lambda coin: coin.check(prior=(1, "two")), TypeError, "invalid `prior`"),
+        (lambda coin: coin.check(data=[1, 2]), TypeError, "`data` takes a dict"),
         (lambda coin: coin.check(confidence=95), oddsmith.InputError, "confidence"),
         (lambda coin: coin.check(params={"q": 1}), oddsmith.InputError, "no param `q`"),
         (lambda coin: coin.check(data={"load": [1, 2]}), oddsmith.InputError, "no series `load`"),
@@ -84,6 +86,11 @@ def test_a_limit_on_a_trace_is_told():
             assert study(max_steps=10).exit_code == 3
     with pytest.raises(oddsmith.Stopped):
         model.solve({"n": (-5, 5)}, max_steps=10)
+
+
+def test_a_log_that_was_not_kept_is_told():
+    with pytest.warns(UserWarning, match="log=True"):
+        assert oddsmith.loads(RARE_FAULT).simulate(1).log_to_pandas().empty
 
 
 def test_a_refused_property_is_told(tmp_path):

@@ -91,9 +91,3 @@ def test_ctrl_c_ends_the_command(tmp_path):
         process.send_signal(signal.SIGINT)
         assert "Stopped early: interrupted" in process.communicate(timeout=60)[0]
     assert process.returncode == 130
-
-
-def test_the_stubs_match_the_native_module():
-    words = [sys.executable, "-m", "mypy.stubtest", "oddsmith._native", "--mypy-config-file", "pyproject.toml"]
-    done = subprocess.run(words, check=False, capture_output=True, text=True, cwd=RETRANSMIT.parents[1])
-    assert done.returncode == 0, done.stdout

@@ -132,6 +132,29 @@ fn imports_and_series_travel_with_the_work() {
 }
 
 #[test]
+fn large_files_are_not_sent_with_every_batch_at_once() {
+    struct Counting(Worker, Arc<AtomicUsize>);
+
+    impl Executor for Counting {
+        fn slots(&self) -> usize {
+            50
+        }
+
+        fn submit(&self, request: Vec<u8>, reply: Reply) -> Box<dyn FnOnce()> {
+            self.1.fetch_add(request.len(), Relaxed);
+            reply(self.0.answer(&request));
+            Box::new(|| {})
+        }
+    }
+
+    // The first hundred requests all find a worker without the files.
+    let (mut input, sent) = (Input::text(COIN).formula("P=? [ heads ]"), Arc::new(AtomicUsize::new(0)));
+    input.files.insert("ballast", vec![0; 10 << 20]);
+    assert_same_check(&input, &sequential(), &on(Counting(Worker::new(), Arc::clone(&sent)), &sequential()));
+    assert!((10..80).contains(&(sent.load(Relaxed) >> 20)), "{sent:?}");
+}
+
+#[test]
 fn a_run_that_is_broken_off_withdraws_its_requests() {
     struct Silent(Mutex<Vec<Reply>>, Arc<AtomicUsize>);
 

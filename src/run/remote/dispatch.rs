@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{MutexGuard, PoisonError, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Cluster;
 use super::messages::{Answer, Request, decode, encode};
@@ -19,6 +19,10 @@ const BATCH_SECONDS: Range<f64> = 0.03..0.5;
 const MOST_TRACES: f64 = (1 << 17) as f64;
 /// The most outcomes that may wait for a slow batch before them.
 const MAX_WAITING: usize = 1 << 23;
+/// No further copy of a model's files sets out while requests of this many bytes are under way.
+const MOST_BYTES: usize = 64 << 20;
+/// How long a job then sends nothing, so that workers without the files are not asked over and over.
+const PAUSE: Duration = Duration::from_millis(100);
 
 /// How fast the recent batches ran.
 #[derive(Default)]
@@ -39,20 +43,28 @@ impl Pace {
     }
 }
 
+struct Batch {
+    end: u64,
+    bytes: usize,
+    withdraw: Box<dyn FnOnce()>,
+}
+
 struct Dispatch<'a> {
     cluster: &'a Cluster,
     job: &'a Job<'a>,
     /// The ranges of traces that nobody has been asked for: the end of each, by its start.
     unclaimed: BTreeMap<u64, u64>,
-    /// By its first trace, the end of each batch and the means of withdrawing it.
-    under_way: BTreeMap<u64, (u64, Box<dyn FnOnce()>)>,
+    /// By their first trace.
+    under_way: BTreeMap<u64, Batch>,
+    paused_until: Instant,
     answers: mpsc::Sender<(u64, Vec<u8>)>,
 }
 
 impl<'a> Dispatch<'a> {
     fn new(cluster: &'a Cluster, job: &'a Job, answers: mpsc::Sender<(u64, Vec<u8>)>) -> Self {
         cluster.0.running_jobs.fetch_add(1, Relaxed);
-        Self { cluster, job, unclaimed: [(0, job.most_traces())].into(), under_way: BTreeMap::new(), answers }
+        let unclaimed = [(0, job.most_traces())].into();
+        Self { cluster, job, unclaimed, under_way: BTreeMap::new(), paused_until: Instant::now(), answers }
     }
 
     fn pace(&self) -> MutexGuard<'_, Pace> {
@@ -62,10 +74,12 @@ impl<'a> Dispatch<'a> {
     fn send(&mut self, traces: Range<u64>, tally: &Tally, with_contents: bool) -> Result<(), Error> {
         let (Range { start, end }, answers) = (traces.clone(), self.answers.clone());
         let request = encode(&Request::new(self.job, traces, &tally.wanted, with_contents)?)?;
+        let bytes = request.len();
+        self.cluster.0.bytes_under_way.fetch_add(bytes, Relaxed);
         // An answer that comes after the job's end finds no receiver.
         let withdraw =
             self.cluster.0.executor.submit(request, Box::new(move |answer| _ = answers.send((start, answer))));
-        self.under_way.insert(start, (end, withdraw));
+        self.under_way.insert(start, Batch { end, bytes, withdraw });
         Ok(())
     }
 
@@ -78,6 +92,7 @@ impl<'a> Dispatch<'a> {
         let share = self.cluster.window().div_ceil(self.cluster.0.running_jobs.load(Relaxed));
         let expected = std::cell::LazyCell::new(|| queue.tally.progress(self.job.sides[0].0).expected_traces);
         while self.under_way.len() < share
+            && self.paused_until <= Instant::now()
             && let Some((&start, &limit)) = self.unclaimed.first_key_value()
             && (queue.waiting_outcomes <= MAX_WAITING || start == queue.next)
         {
@@ -92,7 +107,8 @@ impl<'a> Dispatch<'a> {
     }
 
     fn receive(&mut self, start: u64, answer: &[u8], queue: &mut Queue) -> Result<(), Error> {
-        let (asked_end, _) = self.under_way.remove(&start).expect("a request is answered once");
+        let Batch { end: asked_end, bytes, .. } = self.under_way.remove(&start).expect("a request is answered once");
+        let other_bytes = self.cluster.0.bytes_under_way.fetch_sub(bytes, Relaxed) - bytes;
         match decode(answer)? {
             Answer::Sampled { end, mut outcomes, seconds } => {
                 self.pace().note(end - start, seconds);
@@ -100,7 +116,12 @@ impl<'a> Dispatch<'a> {
                 queue.add(start, &mut outcomes);
                 Ok(())
             }
-            Answer::NeedsContents => self.send(start..asked_end, &queue.tally, true),
+            Answer::NeedsContents if other_bytes < MOST_BYTES => self.send(start..asked_end, &queue.tally, true),
+            Answer::NeedsContents => {
+                self.release(start..asked_end);
+                self.paused_until = Instant::now() + PAUSE;
+                Ok(())
+            }
             Answer::Failed(error) => Err(error),
         }
     }
@@ -108,7 +129,10 @@ impl<'a> Dispatch<'a> {
 
 impl Drop for Dispatch<'_> {
     fn drop(&mut self) {
-        std::mem::take(&mut self.under_way).into_values().for_each(|(_, withdraw)| withdraw());
+        for Batch { bytes, withdraw, .. } in std::mem::take(&mut self.under_way).into_values() {
+            withdraw();
+            self.cluster.0.bytes_under_way.fetch_sub(bytes, Relaxed);
+        }
         self.cluster.0.running_jobs.fetch_sub(1, Relaxed);
     }
 }

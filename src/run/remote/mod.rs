@@ -59,13 +59,15 @@ pub struct Cluster(Arc<Shared>);
 struct Shared {
     executor: Box<dyn Executor>,
     running_jobs: AtomicUsize,
+    bytes_under_way: AtomicUsize,
     pace: Mutex<dispatch::Pace>,
 }
 
 impl Cluster {
     /// The workers behind this executor.
     pub fn new(executor: impl Executor + 'static) -> Self {
-        Self(Arc::new(Shared { executor: Box::new(executor), running_jobs: 0.into(), pace: Mutex::default() }))
+        let (running_jobs, bytes_under_way, pace) = Default::default();
+        Self(Arc::new(Shared { executor: Box::new(executor), running_jobs, bytes_under_way, pace }))
     }
 
     /// How many batches to have under way: two for each slot, so that none waits for a round trip.
