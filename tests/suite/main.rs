@@ -30,6 +30,7 @@ mod scenarios;
 mod series;
 mod simulate;
 mod solve;
+mod stiff;
 mod study_files;
 mod support;
 mod sweep;

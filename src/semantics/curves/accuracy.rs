@@ -11,6 +11,8 @@ use crate::semantics::plan::NOISE;
 const NEGLIGIBLE: f64 = 1e-40;
 /// `exp` of less than this is zero as far as a series can tell.
 const UNDERFLOW: f64 = -690.0;
+/// The error allowed in a step that is too long and cannot be shortened.
+const FORCED_ERROR: f64 = 1e-8;
 
 /// Roughly `x` to the power `-1 / TERMS`, from the exponent's bits.
 fn inverse_root(x: f64) -> f64 {
@@ -21,6 +23,18 @@ fn inverse_root(x: f64) -> f64 {
 fn floor_of(curve: &Curve) -> f64 {
     let decaying = curve.c[0] != 0.0 && curve.c[0].signum() * curve.c[1] < 0.0;
     if decaying { f64::MIN_POSITIVE } else { NEGLIGIBLE }
+}
+
+/// Whether a variable is wrong after a step beyond its reach.
+///
+/// Such a step is in order where a switch is all but reached, or a tank all but empty: little happens in it.
+pub(super) fn is_spoilt_by(step: f64, curve: &Curve, peak: f64) -> bool {
+    let ([value, slope, .., high, highest], size) = (curve.c, curve.size_at(step));
+    let bend = size - value.abs() - slope.abs() * step;
+    // A decay shows in any unit: its terms alternate, unlike those of an arrival at a singular point.
+    let diverges =
+        high * highest < 0.0 && highest.abs() * step.powi(TERMS as i32 - 1) > FORCED_ERROR * size + NEGLIGIBLE;
+    diverges || bend > FORCED_ERROR * peak.max(1.0)
 }
 
 impl Expansion {

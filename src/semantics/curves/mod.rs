@@ -33,7 +33,9 @@ pub mod variable {
     pub const NODE: usize = 2;
     /// Its size at the start. A value that comes to rest there keeps the error of that rounded time.
     pub const RESIDUE: usize = 3;
-    pub const CURVE: usize = 4;
+    /// The greatest magnitude that a step has started from.
+    pub const PEAK: usize = 4;
+    pub const CURVE: usize = 5;
     pub const WORDS: usize = CURVE + super::Curve::WORDS;
 }
 

@@ -2,7 +2,7 @@
 
 use super::polynomial::{Curve, TERMS};
 use super::tape::View;
-use super::{Expansion, least_step, roots, store, value_now, variable};
+use super::{Expansion, accuracy, least_step, roots, store, value_now, variable};
 use crate::exec::Memory;
 use crate::semantics::plan::{NOISE, word};
 
@@ -27,6 +27,7 @@ pub enum Progress {
 pub struct Group {
     addresses: Vec<usize>,
     pub sizes: Vec<f64>,
+    peaks: Vec<f64>,
     /// The comparisons that this pass met, each with its noise.
     switches: Vec<(View, f64)>,
     /// For those whose sides are equal now, the side that each is taken to move to.
@@ -61,6 +62,7 @@ impl Expansion {
         let group = &mut self.group;
         group.addresses.clear();
         group.sizes.clear();
+        group.peaks.clear();
         group.switches.clear();
         group.assumed.clear();
         (group.next_assumed, group.passes) = (0, 0);
@@ -74,6 +76,9 @@ impl Expansion {
         memory.set_link(address + variable::NODE, node + 1);
         self.group.addresses.push(address);
         self.group.sizes.push(if spent { 0.0 } else { size });
+        let peak = memory.real(address + variable::PEAK).max(value.abs());
+        memory.set_real(address + variable::PEAK, peak);
+        self.group.peaks.push(peak);
     }
 
     /// Gives the next variable, in the order of enlisting, a derivative that holds for `lasts`.
@@ -96,7 +101,10 @@ impl Expansion {
         }
         self.bound_steps(now);
         if self.switches_hold() {
-            return Progress::Solved;
+            let step = least_step(now);
+            let is_spoilt = |(node, &peak)| accuracy::is_spoilt_by(step, &self.tape.curve(node), peak);
+            let stiff = self.reach < step && self.group.peaks.iter().enumerate().any(is_spoilt);
+            return if stiff { Progress::Unbounded } else { Progress::Solved };
         }
         self.tape.series.truncate(self.group.addresses.len());
         self.tape.integrals.clear();
