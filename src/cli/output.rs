@@ -27,14 +27,33 @@ fn is_stream(path: &Path) -> bool {
     is_descriptor || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
-/// A new file beside `target`, with the permissions that any new file gets.
+/// A new file beside `target`, with its permissions, or else with those that any new file gets.
 fn draft(target: &Path) -> io::Result<NamedTempFile> {
     if target.is_dir() {
         return Err(io::Error::other("it is a folder"));
     }
-    tempfile::Builder::new()
+    let draft = tempfile::Builder::new()
         .prefix(".oddsmith")
-        .make_in(target.parent().unwrap_or(target), |path| File::create_new(path))
+        .make_in(target.parent().unwrap_or(target), |path| File::create_new(path))?;
+    // Renaming would replace a read-only file, and would fail too late on one that a spreadsheet holds open.
+    match File::options().write(true).open(target) {
+        Ok(old) => _ = draft.as_file().set_permissions(old.metadata()?.permissions()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => return Err(error),
+    }
+    Ok(draft)
+}
+
+/// Where a path leads, if there is room for a file.
+fn probe(path: &Path) -> io::Result<PathBuf> {
+    let target = resolve(path)?;
+    draft(&target)?.as_file().write_all(b"\n")?;
+    Ok(target)
+}
+
+/// A reader that has gone away is no error.
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 fn is_png(path: &Path) -> Result<bool, Failure> {
@@ -51,15 +70,16 @@ pub fn check<'a>(
     others: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
     let pictures: Vec<&PathBuf> = pictures.into_iter().collect();
-    let outputs: Vec<&PathBuf> = pictures.iter().copied().chain(others).filter(|path| !is_stream(path)).collect();
+    let (streams, outputs): (Vec<&PathBuf>, Vec<_>) =
+        pictures.iter().copied().chain(others).partition(|path| is_stream(path));
+    streams.into_iter().try_for_each(|path| path.metadata().map(drop).map_err(|error| unwritable(path, error)))?;
     let holds_another_sweep = |path: &Path| {
         let files = Grid { out: Some(path.into()), ..Grid::default() }.files();
         files.iter().all(|file| file.exists()) && !files.iter().all(|file| outputs.contains(&file))
     };
     let mut taken = Vec::new();
     for &path in &outputs {
-        let target =
-            resolve(path).and_then(|target| draft(&target).map(|_| target)).map_err(|error| unwritable(path, error))?;
+        let target = probe(path).map_err(|error| unwritable(path, error))?;
         if inputs.iter().any(|input| same_file::is_same_file(input, path).unwrap_or(false)) {
             return Err(unwritable(path, "it is an input, which is never overwritten"));
         } else if let Some(ending @ ("odds" | "ipn")) =
@@ -82,11 +102,13 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
         fill(&mut writer).and_then(|()| writer.flush())
     };
     let written = if is_stream(path) {
-        File::options().append(true).open(path).and_then(|file| fill(&file))
+        unless_closed(File::options().append(true).open(path).and_then(|file| fill(&file)))
     } else {
         resolve(path).and_then(|target| {
             let draft = draft(&target)?;
             fill(draft.as_file())?;
+            // A network drive tells of a full disk only now.
+            draft.as_file().sync_data()?;
             Ok(draft.persist(target).map(drop)?)
         })
     };
@@ -95,6 +117,14 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
 
 pub fn write_text(path: &Path, text: &str) -> Result<(), Failure> {
     write(path, |out| out.write_all(text.as_bytes()))
+}
+
+/// Writes a file that does not exist yet.
+pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
+    if path.exists() {
+        return Err(unwritable(path, "it exists; give another name, or delete it first"));
+    }
+    write_text(path, text)
 }
 
 /// Replaces the JUnit file of an earlier run, which must not stand as the result of one that failed.
@@ -119,13 +149,8 @@ pub fn write_pictures<'a>(
     })
 }
 
-/// Prints a result. A reader that has gone away is no error.
 pub fn print(result: &(impl std::fmt::Display + serde::Serialize), json: bool) -> Result<(), Failure> {
     let text = if json { serde_json::to_string_pretty(result).map_err(Failure::refusal)? } else { result.to_string() };
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::refusal(format_args!("cannot write the results: {error}")))
-        }
-        _ => Ok(()),
-    }
+    unless_closed(writeln!(io::stdout(), "{text}"))
+        .map_err(|error| Failure::refusal(format_args!("cannot write the results: {error}")))
 }

@@ -94,8 +94,13 @@ fn open(path: &Path, create: bool) -> io::Result<(File, Vec<u8>)> {
 /// Keeps the first `length` bytes of a file, and adds `rest`.
 fn continue_from(file: &mut File, length: usize, rest: &[u8]) -> io::Result<()> {
     file.set_len(length as u64)?;
-    file.seek(io::SeekFrom::End(0))?;
-    file.write_all(rest)
+    add_whole(file, rest)
+}
+
+/// Adds all of `bytes` or none, since a row that a full disk cuts off in its last number would pass for a whole one.
+fn add_whole(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    let length = file.seek(io::SeekFrom::End(0))?;
+    file.write_all(bytes).inspect_err(|_| _ = file.set_len(length))
 }
 
 fn json_line(value: &impl Serialize) -> String {
@@ -157,7 +162,7 @@ impl SweepFile {
         // An old table goes before its journal does, so that a kill in between leaves nothing that could mislead.
         continue_from(&mut table, written.len(), &[])
             .and_then(|()| continue_from(&mut journal, kept, opening.as_bytes()))
-            .and_then(|()| table.write_all(missing))
+            .and_then(|()| add_whole(&mut table, missing))
             .map_err(|error| unwritable(path, &error))?;
         Ok(Self { path: path.to_owned(), table, journal, unconfirmed, seed: header.seed, earlier })
     }
@@ -169,6 +174,6 @@ impl SweepFile {
             return Err(refusal(&self.path, CHANGED));
         }
         let written = self.journal.write_all(json_line(&entries).as_bytes());
-        written.and_then(|()| self.table.write_all(new)).map_err(|error| unwritable(&self.path, &error))
+        written.and_then(|()| add_whole(&mut self.table, new)).map_err(|error| unwritable(&self.path, &error))
     }
 }

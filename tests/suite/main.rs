@@ -10,6 +10,8 @@ mod differential;
 mod exhaustive;
 mod exhaustive_random;
 mod export;
+#[cfg(target_os = "linux")]
+mod failed_writes;
 mod jani;
 mod limits;
 mod measures;

@@ -90,6 +90,20 @@ impl Folder {
     pub fn run(&self, arguments: &str) -> Run {
         self.command(arguments).output().unwrap().into()
     }
+
+    /// Runs a shell script that finds the program on its path.
+    #[cfg(unix)]
+    pub fn script(&self, script: &str) -> Run {
+        let folder = std::path::Path::new(env!("CARGO_BIN_EXE_oddsmith")).parent().unwrap();
+        let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+        Command::new("bash").current_dir(&self.0).env("PATH", path).args(["-c", script]).output().unwrap().into()
+    }
+
+    /// Runs with 1 GiB of memory and 30 s of processor time, so that a runaway fails the test and spares the machine.
+    #[cfg(target_os = "linux")]
+    pub fn run_capped(&self, arguments: &str) -> Run {
+        self.script(&format!("ulimit -c 0 -d 1048576 -t 30 && oddsmith {arguments}"))
+    }
 }
 
 #[track_caller]
