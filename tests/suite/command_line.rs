@@ -183,22 +183,6 @@ fn files_may_import_each_other() {
 }
 
 #[test]
-fn encodings_and_line_ends_do_not_matter() {
-    let text = format!("// Größe in m³\n{LINK}");
-    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let expected = Folder::new(&text).check("--json").exits(0).results();
-    for bytes in [
-        text.replace('\n', "\r\n").into_bytes(),
-        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        marked.into_bytes(),
-    ] {
-        assert_eq!(Folder::new(bytes).check("--json").exits(0).results(), expected);
-    }
-    Folder::new("\u{feff}var größe = 1\r\nvar b = größe + missing\r\n").check("").fails_with("model.odds:2:17");
-}
-
-#[test]
 fn a_fresh_seed_is_reported_and_repeats_the_run() {
     let folder = Folder::new(LINK);
     let arguments = "check model.odds --json --property repaired";

@@ -28,6 +28,7 @@ mod random_nets;
 mod reproducibility;
 mod resuming;
 mod sat;
+mod saved_files;
 mod scenarios;
 mod series;
 mod simulate;
