@@ -6,6 +6,9 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::{Deserialize, Serialize};
 
+/// A message can quote a name, which is as long as the file makes it.
+const LONGEST_LINE: usize = 1000;
+
 /// A range of bytes in one of the [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
@@ -66,7 +69,7 @@ impl Diagnostic {
 
 /// The known name that `name` most likely misspells.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
+    let name = Some(name).filter(|name| name.len() <= LONGEST_LINE)?.to_lowercase();
     let slips = name.chars().count().div_ceil(3).min(name.chars().count().saturating_sub(1));
     known
         .into_iter()
@@ -75,6 +78,14 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .filter(|&(distance, _)| distance <= slips)
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+fn abridged(text: &str) -> String {
+    if text.len() <= LONGEST_LINE {
+        return text.to_owned();
+    }
+    let kept = LONGEST_LINE / 4;
+    format!("{}…{}", &text[..text.floor_char_boundary(kept)], &text[text.ceil_char_boundary(text.len() - kept)..])
 }
 
 /// The texts that spans point into.
@@ -119,10 +130,10 @@ impl Sources {
             Snippet::source(&**text).path(name).annotation(AnnotationKind::Primary.span(range))
         });
         let group = Level::ERROR
-            .primary_title(&diagnostic.message)
+            .primary_title(abridged(&diagnostic.message))
             .elements(snippet)
-            .elements(diagnostic.notes.iter().map(|note| Level::NOTE.message(note)))
-            .elements(diagnostic.hints.iter().map(|hint| Level::HELP.message(hint)));
+            .elements(diagnostic.notes.iter().map(|note| Level::NOTE.message(abridged(note))))
+            .elements(diagnostic.hints.iter().map(|hint| Level::HELP.message(abridged(hint))));
         Renderer::plain().render(&[group])
     }
 }

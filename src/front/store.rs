@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,6 +29,15 @@ pub fn unreadable(path: &Path, reason: impl Display, named_at: Option<Span>) -> 
     let mut diagnostic = Diagnostic::unplaced(format_args!("cannot read `{}`: {reason}", path.display()));
     diagnostic.span = named_at;
     diagnostic
+}
+
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe has no length until it is read.
+    if file.metadata()?.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
+    }
+    Ok(bytes)
 }
 
 impl Files {
@@ -57,13 +66,7 @@ impl Files {
         if let Some(bytes) = self.contents.get(&identity) {
             return Ok(Arc::clone(bytes));
         }
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(path, error, named_at))?;
-        if bytes.len() as u64 > limit {
-            return Err(unreadable(path, format_args!("it is larger than {} MiB", limit >> 20), named_at));
-        }
+        let bytes = read_at_most(path, limit).map_err(|error| unreadable(path, error, named_at))?;
         Ok(Arc::clone(self.contents.entry(identity).or_insert(bytes.into())))
     }
 }

@@ -20,6 +20,8 @@ mod nets;
 mod nusmv;
 mod outputs;
 mod oversized;
+#[cfg(target_os = "linux")]
+mod past_limits;
 mod prism;
 mod program;
 mod railway;

@@ -4,12 +4,12 @@ use oddsmith::{ErrorKind, Input};
 
 use crate::support::{assert_contains, assert_none, sampling};
 
-fn nest(open: &str, core: &str, close: &str, depth: usize) -> String {
+pub fn nest(open: &str, core: &str, close: &str, depth: usize) -> String {
     format!("{}{core}{}", open.repeat(depth), close.repeat(depth))
 }
 
 /// Scenarios of this depth whose one property is true.
-fn deep(depth: usize) -> Vec<(&'static str, String)> {
+pub fn deep(depth: usize) -> Vec<(&'static str, String)> {
     let asks = |formula: String| format!("var x = 1; after 1 {{ x = 1 }}\nproperty p = P=? [ {formula} ]");
     let links = |link: fn(usize) -> String| (0..depth).map(link).collect::<String>();
     vec![

@@ -28,6 +28,8 @@ pub use declarations::{distinct, nameable};
 /// The most that a model may come to, with its functions and signals written out.
 const MAX_NODES: usize = 1_000_000;
 const MAX_DEPTH: usize = 5_000;
+/// Constant arrays are worked out as they are met, long before the model's memory is laid out.
+const MAX_CONSTANT_VALUES: usize = 50_000_000;
 
 /// What a top-level name stands for, apart from the world's own variables and signals.
 #[derive(Clone, Copy)]
@@ -123,6 +125,7 @@ struct Elaborator<'a> {
 
     /// Constants and global signals, by name.
     values: HashMap<&'a str, Expr>,
+    constant_values: usize,
     var_types: HashMap<(EntityId, VarId), Type>,
     block_var_types: HashMap<(BlockId, usize), Type>,
     sender_types: HashMap<ChannelId, Type>,
@@ -236,6 +239,15 @@ impl<'a> Elaborator<'a> {
         let result = self.within(scope, body);
         self.open.pop();
         result
+    }
+
+    fn reserve_constant(&mut self, value: &Expr) -> Result<()> {
+        self.constant_values += value.ty.words();
+        if self.constant_values > MAX_CONSTANT_VALUES {
+            let message = format!("the params and constants hold more than {MAX_CONSTANT_VALUES} values");
+            return Err(Diagnostic::at(value.span, message).hint("compute the values in a function"));
+        }
+        Ok(())
     }
 
     /// Accounts for `nodes` more nodes, `depth` below the current one.

@@ -276,6 +276,7 @@ impl<'a> Elaborator<'a> {
                     None => {
                         let value = this.initial_value(binding)?;
                         varies = value.contains(|part| matches!(part.kind, Kind::Setting(_)));
+                        this.reserve_constant(&value)?;
                         fold(value)
                     }
                 }
