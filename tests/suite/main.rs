@@ -16,6 +16,8 @@ mod jani;
 mod limits;
 mod measures;
 mod models;
+#[cfg(target_os = "linux")]
+mod mutations;
 mod nets;
 mod nusmv;
 mod outputs;
