@@ -38,6 +38,10 @@ pub enum Command {
     Plot(Plot),
     /// Write a model as SMV, VHDL or DOT
     Export(super::export::Export),
+    /// Write a commented scenario to start from
+    New(super::new::New),
+    /// Print a script that completes these commands in a shell
+    Completions(super::completions::Completions),
 }
 
 impl Command {
@@ -47,7 +51,7 @@ impl Command {
             | Self::Sweep(Sweep { study, .. })
             | Self::Solve(Solve { study, .. })
             | Self::Compare(Compare { study, .. }) => Some(study),
-            Self::Simulate(_) | Self::Plot(_) | Self::Export(_) => None,
+            Self::Simulate(_) | Self::Plot(_) | Self::Export(_) | Self::New(_) | Self::Completions(_) => None,
         }
     }
 }

@@ -2,7 +2,9 @@
 
 mod arguments;
 mod commands;
+mod completions;
 mod export;
+mod new;
 mod output;
 mod progress;
 
@@ -55,6 +57,8 @@ pub fn run(words: Vec<OsString>) -> u8 {
         Command::Compare(arguments) => commands::compare(arguments),
         Command::Plot(arguments) => commands::plot(arguments),
         Command::Export(arguments) => export::export(arguments),
+        Command::New(arguments) => new::new(arguments),
+        Command::Completions(arguments) => completions::completions(arguments),
     };
     let report = |failure: Failure| {
         complain(&failure.message);

@@ -12,6 +12,8 @@ mod exhaustive_random;
 mod export;
 #[cfg(target_os = "linux")]
 mod failed_writes;
+mod first_steps;
+mod grammar;
 mod jani;
 mod limits;
 mod measures;
