@@ -122,6 +122,13 @@ impl Sources {
         format!("line {} of {name}", 1 + text[..span.start as usize].matches('\n').count())
     }
 
+    /// The beginning of a span's text, and where it is.
+    pub fn cite(&self, span: Span) -> String {
+        let text = self.quote(span);
+        let end = text.char_indices().nth(60).map_or(text.len(), |(index, _)| index);
+        format!("`{}{}` at {}", &text[..end], if end < text.len() { "…" } else { "" }, self.locate(span))
+    }
+
     /// Shows the line, a caret, the notes and the hints.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
         let snippet = diagnostic.span.map(|span| {

@@ -40,6 +40,7 @@ mod explore;
 mod front;
 mod ir;
 mod monitor;
+mod rare;
 mod report;
 mod run;
 mod semantics;
@@ -50,7 +51,9 @@ mod syntax;
 
 pub use exec::Backend;
 pub use front::{Files, Scenario};
+pub use rare::Witness;
 pub use report::*;
 pub use run::*;
 pub use semantics::Limits;
+pub use sim::Forks;
 pub use stats::{IntervalKind, Method, Precision, Verdict};

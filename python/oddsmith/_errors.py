@@ -24,13 +24,15 @@ class InputError(Error, ValueError):
 class ModelFault(Error):
     """The model went wrong while it ran.
 
-    `seed` and `trace` replay it in `Model.simulate`. They are None for a fault that exhaustive checking found.
+    `seed`, `trace` and `forks` replay it in `Model.simulate`. They are None for a fault that exhaustive checking
+    found, and `forks` for any trace that splitting did not make.
     """
 
     __module__ = "oddsmith"
 
     seed: int | None = None
     trace: int | None = None
+    forks: str | None = None
 
 
 class Stopped(Error):
@@ -61,7 +63,7 @@ def exception(error: dict[str, Any]) -> Error:
             return ModelFault(message)
         case {"fault": replay}:
             fault = ModelFault(message)
-            fault.seed, fault.trace = replay["seed"], replay["trace"]
+            fault.seed, fault.trace, fault.forks = replay["seed"], replay["trace"], error["forks"]
             return fault
         case _:
             return Stopped(message)

@@ -49,6 +49,8 @@ class Sampling(Running, total=False):
 
 
 class Proving(Sampling, total=False):
+    score: str | None
+    splitting: bool | None
     engine: Literal["explicit", "sat"] | None
     depth: int | None
     max_states: float | None
@@ -56,6 +58,7 @@ class Proving(Sampling, total=False):
 
 class Replaying(Running, total=False):
     trace: int | None
+    forks: str | None
     paired: bool | None
 
 

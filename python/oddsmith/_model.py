@@ -79,7 +79,8 @@ class Model:
     slots
         How many batches the executor can run at once, if it does not tell.
 
-    `check` and `sweep` take `engine`, `depth` and `max_states` for `LTL` and `CTL` properties.
+    `check` and `sweep` take `engine`, `depth` and `max_states` for `LTL` and `CTL` properties. For rare events they
+    take `score`, an expression that is higher the nearer the event is, and `splitting=False` to sample plainly.
 
     Ctrl-C raises KeyboardInterrupt, whose attribute `partial` is what the study had found by then.
     """
@@ -107,6 +108,8 @@ class Model:
         **keywords: Unpack[Replaying],
     ) -> Trace:
         """Runs one trace: the one that `check` runs under the same `seed` and the index `trace`, by default 0.
+
+        A trace that splitting made also needs its `forks`.
 
         Parameters
         ----------

@@ -32,6 +32,7 @@ class PropertyResult(Record):
     complete: bool
     first_failure: Record | None
     note: str | None
+    splitting: Record | None = None
 
 
 class SweepRow(PropertyResult):

@@ -221,3 +221,13 @@ def test_results_are_pickled():
 def test_the_package_s_example_runs():
     failed, attempted = doctest.testmod(oddsmith)
     assert failed == 0 < attempted
+
+
+def test_a_rare_event_is_split_and_its_witness_replayed():
+    model = oddsmith.loads("var n = 0; rate 1 { n += 1 }; property many = P=? [ F[0, 1] n >= 9 ]")
+    result = model.check(relative=0.3, confidence=0.999, seed=1, score="n")["many"]
+    assert result.lower < 1.1252e-6 < result.upper < 2e-6
+    witness = result.splitting.witness
+    trace = model.simulate(seed=1, trace=witness.trace, forks=witness.forks)
+    assert trace.to_pandas()["n"].max() >= 9
+    assert model.check(samples=10, seed=1)["many"].splitting is None

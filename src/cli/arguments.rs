@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use oddsmith::{Engine, Exhaustive, Input, Limits, Method, Options, Precision, Search, Vary, split_list};
+use oddsmith::{Engine, Exhaustive, Forks, Input, Limits, Method, Options, Precision, Search, Vary, split_list};
 
 const LIMITS: &str = "Limits on one trace";
 const EXIT_CODES: &str = "Exit codes: 0 answered, and every requirement holds; 1 a requirement is violated; \
@@ -78,6 +78,8 @@ pub struct Check {
     #[command(flatten)]
     pub replay: Replay,
     #[command(flatten)]
+    pub splitting: SplittingArguments,
+    #[command(flatten)]
     pub exhaustive: ExhaustiveArguments,
 }
 
@@ -93,6 +95,17 @@ pub struct ExhaustiveArguments {
     /// The most states that the explicit engine finds
     #[arg(long, value_name = "N", value_parser = count, default_value_t = Exhaustive::default().max_states)]
     max_states: u64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rare events")]
+pub struct SplittingArguments {
+    /// Higher the nearer the rare outcome is [default: derived from the formula]
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub score: Option<String>,
+    /// Sample plain traces however rare the outcome is
+    #[arg(long, conflicts_with = "score")]
+    pub no_splitting: bool,
 }
 
 #[derive(Args)]
@@ -131,6 +144,9 @@ pub struct Simulate {
     pub json: bool,
     #[command(flatten)]
     pub replay: Replay,
+    /// The forks of that trace, if splitting made it
+    #[arg(long, value_name = "LIST", help_heading = "Running")]
+    pub forks: Option<Forks>,
     #[command(flatten)]
     pub running: RunArguments,
 }
@@ -153,6 +169,8 @@ pub struct Sweep {
     /// Plot the traces needed against the probability found (.svg or .png)
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub plot_traces: Option<PathBuf>,
+    #[command(flatten)]
+    pub splitting: SplittingArguments,
     #[command(flatten)]
     pub exhaustive: ExhaustiveArguments,
 }

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use oddsmith::{
-    Design, Error, Figure, Grid, Input, Method, Options, Outcome, Precision, Project, Provenance, Scenario, Search,
-    Simulation, StopReason, Stopped, SweepPlot, SweepRow, SweepTable, Trace, Verdict, split_list,
+    Design, Error, Figure, Forks, Grid, Input, Method, Options, Outcome, Precision, Project, PropertyResult,
+    Provenance, Scenario, Search, Simulation, StopReason, Stopped, SweepPlot, SweepRow, SweepTable, Trace, Verdict,
+    split_list,
 };
 
 use super::arguments::{Check, Compare, OutputArguments, Plot, Simulate, Solve, Study, Sweep, pairs};
@@ -36,8 +37,8 @@ struct Handover<'a> {
 }
 
 impl Prepared {
-    fn new(study: Study, props: Option<PathBuf>, paired: bool) -> Result<Self, Failure> {
-        let input = Input { paired, ..study.model.input(props) };
+    fn new(study: Study, props: Option<PathBuf>, paired: bool, score: Option<String>) -> Result<Self, Failure> {
+        let input = Input { paired, score, ..study.model.input(props) };
         let project = input.load()?;
         Ok(Self {
             sources: project.sources(),
@@ -68,8 +69,13 @@ impl Prepared {
     ) -> Result<Option<Trace>, Error> {
         // The row with the most traces is the closest call, and says more than a hopeless one.
         let rank = |row: &&SweepRow| (row.result.verdict != Some(Verdict::Violated), Reverse(row.result.samples));
-        let failing = rows.iter().filter(|row| row.result.first_failure.is_some());
-        let Some(row) = failing.min_by_key(rank) else {
+        let example = |result: &PropertyResult| {
+            let witness = result.splitting.as_ref().and_then(|splitting| splitting.witness.clone());
+            let plain = result.first_failure.map(|failure| (failure.trace, Forks::default()));
+            witness.map(|witness| (witness.trace, witness.forks)).or(plain)
+        };
+        let failing = rows.iter().filter_map(|row| Some((row, example(&row.result)?)));
+        let Some((row, (trace, forks))) = failing.min_by_key(|(row, _)| rank(row)) else {
             return Ok(None);
         };
         let (params, traces) = (
@@ -78,14 +84,10 @@ impl Prepared {
         );
         let simulation = Simulation {
             params,
-            log: events / traces.unwrap_or(1).max(1) < LONGEST_LOGGED_TRACE,
+            log: row.result.splitting.is_some() || events / traces.unwrap_or(1).max(1) < LONGEST_LOGGED_TRACE,
             ..Simulation::default()
         };
-        let options = Options {
-            seed: Some(seed),
-            trace: row.result.first_failure.map(|failure| failure.trace),
-            ..self.options.clone()
-        };
+        let options = Options { seed: Some(seed), trace: Some(trace), forks, ..self.options.clone() };
         watched(|watch| project.simulate(&simulation, &options, watch)).map(Some)
     }
 
@@ -112,7 +114,9 @@ impl Prepared {
 }
 
 pub fn check(arguments: Check) -> Result<u8, Failure> {
-    let mut study = Prepared::new(arguments.study, arguments.props, arguments.replay.paired)?;
+    let mut study =
+        Prepared::new(arguments.study, arguments.props, arguments.replay.paired, arguments.splitting.score)?;
+    study.options.splitting = !arguments.splitting.no_splitting;
     (study.options.trace, study.options.exhaustive) = (arguments.replay.trace, arguments.exhaustive.into());
     study.check_outputs(&[], None, &[])?;
     let model = study.project.compile()?;
@@ -125,14 +129,14 @@ pub fn check(arguments: Check) -> Result<u8, Failure> {
 }
 
 pub fn simulate(arguments: Simulate) -> Result<u8, Failure> {
-    let Simulate { model, props, until, show, out, log, plot, json, replay, running } = arguments;
+    let Simulate { model, props, until, show, out, log, plot, json, replay, forks, running } = arguments;
     let project = Input { paired: replay.paired, ..model.input(props) }.load()?;
     output::check(project.files(), &plot, out.iter().chain(&log))?;
     let show = show.iter().flat_map(|list| split_list(list)).map(str::to_owned).collect();
     // Only a table for `--out` alone can do without the log, which costs more than the trace.
     let simulation =
         Simulation { until, show, log: log.is_some() || json || out.is_none() || !plot.is_empty(), params: Vec::new() };
-    let options = running.options(Precision::default(), replay.trace);
+    let options = Options { forks: forks.unwrap_or_default(), ..running.options(Precision::default(), replay.trace) };
     let trace = watched(|watch| project.simulate(&simulation, &options, watch))?;
     output::print(&trace, json)?;
     out.iter().try_for_each(|path| output::write(path, |file| trace.write_csv(file)))?;
@@ -153,9 +157,9 @@ fn curves(precision: &Precision) -> SweepPlot {
 }
 
 pub fn sweep(arguments: Sweep) -> Result<u8, Failure> {
-    let Sweep { study, props, vary, out, overwrite, mut plot_traces, exhaustive } = arguments;
-    let (mut study, grid) = (Prepared::new(study, props, false)?, Grid { vary, out, overwrite });
-    study.options.exhaustive = exhaustive.into();
+    let Sweep { study, props, vary, out, overwrite, mut plot_traces, splitting, exhaustive } = arguments;
+    let (mut study, grid) = (Prepared::new(study, props, false, splitting.score)?, Grid { vary, out, overwrite });
+    (study.options.splitting, study.options.exhaustive) = (!splitting.no_splitting, exhaustive.into());
     study.check_outputs(&[], plot_traces.as_ref(), &grid.files())?;
     let sweep = watched(|watch| study.project.sweep(&grid, &study.options, watch))?;
     if sweep.table.results.is_empty() {
@@ -175,8 +179,10 @@ pub fn sweep(arguments: Sweep) -> Result<u8, Failure> {
 }
 
 pub fn solve(arguments: Solve) -> Result<u8, Failure> {
-    let (study, search) =
-        (Prepared::new(arguments.study, arguments.props, false)?, Search { width: arguments.width, ..arguments.vary });
+    let (study, search) = (
+        Prepared::new(arguments.study, arguments.props, false, None)?,
+        Search { width: arguments.width, ..arguments.vary },
+    );
     study.check_outputs(&[], None, &[])?;
     let solution = watched(|watch| study.project.solve(&search, &study.options, watch))?;
     let failing_trace = &|| {
@@ -197,7 +203,8 @@ pub fn solve(arguments: Solve) -> Result<u8, Failure> {
 pub fn compare(arguments: Compare) -> Result<u8, Failure> {
     let (scenario, mut other) = (Scenario::File(arguments.study.model.file.clone()), arguments.other);
     let props = arguments.props.or_else(|| other.take_if(|file| scenario.takes_as_properties(file)));
-    let (mut study, a, b) = (Prepared::new(arguments.study, props, false)?, pairs(arguments.a), pairs(arguments.b));
+    let (mut study, a, b) =
+        (Prepared::new(arguments.study, props, false, None)?, pairs(arguments.a), pairs(arguments.b));
     if other.is_none() && a == b {
         return Err(Failure::refusal("the two designs are the same; give a second file, or params with --a and --b"));
     }

@@ -63,6 +63,7 @@ pub struct Selection<'a> {
     pub formulas: &'a [String],
     /// Asks for a table of one trace as the last property, with these expressions among its columns.
     pub columns: Option<&'a [String]>,
+    pub score: Option<&'a str>,
 }
 
 impl Selection<'_> {
@@ -130,6 +131,9 @@ impl Parsed {
         }
         for text in selection.formulas {
             additions.formulas.push((text.trim(), syntax::parse_query(text, sources.add("--formula", text), dialect)?));
+        }
+        if let Some(text) = selection.score {
+            additions.score = Some(syntax::parse_expression(text, sources.add("--score", text), dialect)?);
         }
         if let Some(shown) = selection.columns {
             let parse =

@@ -241,6 +241,28 @@ pub enum Law {
 }
 
 impl Comparison {
+    /// The one that holds where this one does not.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            Self::Less => Self::GreaterEqual,
+            Self::LessEqual => Self::Greater,
+            Self::Greater => Self::LessEqual,
+            Self::GreaterEqual => Self::Less,
+        }
+    }
+
+    /// Whether it holds of sides that are in this order.
+    pub fn holds(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::Less => order.is_lt(),
+            Self::Greater => order.is_gt(),
+            _ => !self.negated().holds(order),
+        }
+    }
+
     /// The one that says the same with its sides swapped.
     pub fn mirrored(self) -> Self {
         match self {

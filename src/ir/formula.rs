@@ -17,6 +17,21 @@ pub struct Property {
 }
 
 impl Property {
+    pub fn is_mean(&self) -> bool {
+        matches!(self.goal, Goal::Measure(Statistic::Mean, _) | Goal::Expectation(_))
+    }
+
+    /// The end of its longest time bound.
+    pub fn horizon(&self) -> f64 {
+        let end = |part: &Formula| if let Formula::Until { to, .. } = part { *to } else { 0.0 };
+        match &self.goal {
+            Goal::Probability(_, formula) => formula.parts().into_iter().map(end).fold(0.0, f64::max),
+            Goal::Measure(_, measure) => measure.to,
+            Goal::Expectation(goal) => goal.horizon.time(),
+            Goal::Proof(_) | Goal::Table(_) => f64::INFINITY,
+        }
+    }
+
     pub fn claim(&self) -> Option<&Claim> {
         if let Goal::Proof(claim) = &self.goal { Some(claim) } else { None }
     }

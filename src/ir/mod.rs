@@ -40,6 +40,8 @@ pub struct Model {
     /// The names under which observations are recorded.
     pub records: Vec<String>,
     pub properties: Vec<Property>,
+    /// A real that the user says is higher the nearer a rare outcome is.
+    pub score: Option<Expr>,
     /// The params that take whole numbers only.
     pub integer_params: Vec<String>,
     /// If present, the world is the only entity, and has no triggers or flows.

@@ -58,6 +58,7 @@ pub enum Readers {
 }
 
 /// Entities are known by small numbers, which the caller may reuse once [`Self::holds_entity`] is false.
+#[derive(Clone)]
 pub struct Monitor<'a, F> {
     shape: &'a Shape,
     record: Record<F>,

@@ -11,6 +11,7 @@ pub enum Value<F> {
 }
 
 /// An atom's values, each from its position on.
+#[derive(Clone)]
 pub struct History<F> {
     pub changes: Vec<(Position, Value<F>)>,
     /// Whether anything still depends on it.
@@ -18,7 +19,7 @@ pub struct History<F> {
 }
 
 /// The instances of an inner scope.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Group {
     pub members: Vec<usize>,
     /// Whether newborn entities still matter.
@@ -34,6 +35,7 @@ pub enum State {
     Decided(Decision),
 }
 
+#[derive(Clone)]
 pub struct Instance<F> {
     pub scope: usize,
     pub parent: usize,
@@ -47,12 +49,13 @@ pub struct Instance<F> {
     index: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pool {
     pub used: Vec<usize>,
     free: Vec<usize>,
 }
 
+#[derive(Clone)]
 pub struct Record<F> {
     /// The first is the whole formula's.
     pub instances: Vec<Instance<F>>,

@@ -75,7 +75,7 @@ impl PartialEq for Position {
 pub type Span = (Position, Position);
 
 /// A set of positions, as spans that are in order and do not touch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Spans(pub Vec<Span>);
 
 impl Spans {

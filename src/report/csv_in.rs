@@ -149,6 +149,7 @@ impl Layout {
             complete: true,
             first_failure: None,
             note: None,
+            splitting: None,
             proof: None,
         };
         if result.lower > result.upper {

@@ -5,9 +5,10 @@ use std::fmt;
 
 use super::table::{Align, Table};
 use super::text::{Count, Estimate, counted, distinct, one_line, percent, point, short};
+use crate::rare::Witness;
 use crate::run::{
-    Behaviour, Comparison, Difference, Engine, PropertyResult, Refusal, Report, Solution, StopReason, Stopped, Sweep,
-    SweepRow,
+    Behaviour, Comparison, Difference, Engine, PropertyResult, Refusal, Report, Solution, Splitting, StopReason,
+    Stopped, Sweep, SweepRow,
 };
 use crate::stats::IntervalKind;
 
@@ -47,9 +48,18 @@ impl Report {
         self.results.iter().map(|result| (&[][..], result)).collect()
     }
 
+    fn effort(&self) -> String {
+        match self.results.iter().filter(|result| result.is_split()).map(|result| result.samples).sum() {
+            0 => counted(self.traces, "trace"),
+            replications if self.traces == 0 => counted(replications, "replication"),
+            replications => format!("{}, {}", counted(self.traces, "trace"), counted(replications, "replication")),
+        }
+    }
+
     pub(super) fn summary(&self) -> Summary<'_> {
         let rows = self.rows();
-        let mut notes = notes(&[], &rows);
+        let mut notes = notes(&[], &rows, self.stopped.is_some());
+        notes.extend(self.results.iter().flat_map(|result| splitting_notes(result, self.seed)));
         notes.extend(self.refused.iter().map(refusal_note));
         if !self.unreached_modes.is_empty() {
             notes.push(format!("Modes never reached: {}", self.unreached_modes.join(", ")));
@@ -58,7 +68,7 @@ impl Report {
             self.results.iter().filter(|result| !result.is_exhaustive()).map(|result| result.interval).collect();
         let footer = match sampled[..] {
             [] => format!("{:.2} s", self.seconds),
-            _ => footer(counted(self.traces, "trace"), self.events, self.seconds, self.seed),
+            _ => footer(self.effort(), self.events, self.seconds, self.seed),
         };
         notes.extend(stop_note(&self.stopped, if sampled.is_empty() { "" } else { comfort(sampled.into_iter()) }));
         let behaviours = self.results.iter().filter_map(PropertyResult::behaviour).collect();
@@ -69,7 +79,7 @@ impl Report {
 impl Sweep {
     pub(super) fn summary(&self) -> Summary<'_> {
         let (params, rows) = (&self.table.params, rows(&self.table.results));
-        let mut notes = notes(params, &rows);
+        let mut notes = notes(params, &rows, self.stopped.is_some());
         notes.extend(self.refused.iter().map(refusal_note));
         notes.extend(stop_note(&self.stopped, "Points may be missing or unfinished."));
         let mut points = counted(distinct(rows.iter().map(|row| row.0)).len() as u64, "point");
@@ -171,7 +181,12 @@ fn results_table(params: &[String], rows: &[Row], confidence: Option<f64>) -> Ta
     table.column(
         "traces",
         Align::Right,
-        each(|result| (!result.is_exhaustive()).then(|| Count(result.samples).to_string())),
+        each(|result| (!result.is_exhaustive() && !result.is_split()).then(|| Count(result.samples).to_string())),
+    );
+    table.column(
+        "replications",
+        Align::Right,
+        each(|result| result.is_split().then(|| Count(result.samples).to_string())),
     );
     table.column("first failure", Align::Left, each(first_failure));
     table.column("engine", Align::Left, each(|result| Some(result.proof.as_ref()?.engine.to_string())));
@@ -211,9 +226,28 @@ fn estimate_columns(
     table.column(&format!("{level}{shared}interval"), Align::Left, rows.iter().map(|row| row.as_ref().map(interval)));
 }
 
-/// Each note once, with the points that it applies to.
-fn notes(params: &[String], rows: &[Row]) -> Vec<String> {
-    let is_shown = |row: &&Row| row.1.complete || row.1.proof.is_some();
+/// The chance that a formula near 1 fails, and how to see a trace with the rare outcome.
+fn splitting_notes(result: &PropertyResult, seed: u64) -> Vec<String> {
+    let Some(Splitting { outcome, trusted, estimate, lower, upper, witness, .. }) = &result.splitting else {
+        return Vec::new();
+    };
+    let (name, verb) = (&result.property, if *outcome { "holds" } else { "fails" });
+    let chance =
+        Estimate { value: Some(*estimate), lower: *lower, upper: *upper, probability: true, approximate: true };
+    let failing = (*trusted && !outcome).then(|| format!("{name}: it fails with probability {chance}"));
+    let replay = |Witness { trace, forks, time }: &Witness| {
+        format!(
+            "{name}: to see a trace where it {verb} at time {}, simulate with --seed {seed} --trace {trace}{}",
+            short(*time),
+            forks.option()
+        )
+    };
+    failing.into_iter().chain(witness.as_ref().map(replay)).collect()
+}
+
+/// Each note once, with the points that it applies to. What an early stop did to a result is said once for all.
+fn notes(params: &[String], rows: &[Row], is_stopped: bool) -> Vec<String> {
+    let is_shown = |row: &&Row| row.1.complete || !is_stopped || row.1.proof.is_some() || row.1.splitting.is_some();
     let noted = || rows.iter().filter(is_shown).filter_map(|row| Some((row, row.1.note.as_ref()?)));
     let mut places: HashMap<_, Vec<&[String]>> = HashMap::new();
     noted().for_each(|(row, note)| places.entry((&row.1.property, note)).or_default().push(row.0));

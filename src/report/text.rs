@@ -81,9 +81,9 @@ impl Estimate {
         let size = if largest > 0.0 { exponent(largest) } else { 0 };
         let width = self.upper - self.lower;
         let place = if width.is_finite() { exponent(width * (1.0 - 1e-12)) - 1 } else { size - 3 };
-        let scientific = !self.probability && !(-5..9).contains(&size);
+        let scientific = !(if self.probability { -4..9 } else { -5..9 }).contains(&size);
         let place = match (self.probability, scientific) {
-            (true, _) => place.clamp(-15, -4),
+            (true, false) => place.clamp(-15, -4),
             (_, true) => place.min(size - 2).max(size - 14),
             (_, false) => place.min(size - 2).min(0).max(size - 14),
         };

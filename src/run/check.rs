@@ -34,7 +34,9 @@ impl Model {
     pub fn check_with(&self, options: &Options, mut watch: impl Watch) -> Result<Report, Error> {
         let mut session = Session::new(options, &mut watch)?;
         let mut job = Job::new(self, options, options.seed());
-        if let Some(trace) = options.trace {
+        if !options.forks.is_empty() {
+            return Err(Error::advice("a check cannot replay a trace with forks", "use `simulate`"));
+        } else if let Some(trace) = options.trace {
             if options.seed.is_none() {
                 return Err(Error::refusal("--trace needs the --seed of the run that it comes from"));
             }
@@ -44,17 +46,17 @@ impl Model {
         }
         let tally = Tally::new(&job)?;
         let proofs = self.prove(&mut session)?;
-        let tally = job.run(tally, &mut session)?;
-        let is_complete = tally.is_complete() && proofs.results.iter().all(|result| result.complete);
+        let answers = job.answer(tally, |job: &Job, tally| job.run(tally, &mut session))?;
+        let is_complete = answers.is_complete && proofs.results.iter().all(|result| result.complete);
         let (seed, Precision { method, confidence, .. }) = (job.sides[0].1, &job.precision);
         Ok(Report {
-            stopped: tally.ending(&job)?.or(session.stopped.take().filter(|_| !is_complete)),
+            stopped: answers.limit.or(session.stopped.take().filter(|_| !is_complete)),
             seconds: session.seconds(),
-            results: self.merged(tally.results(self), proofs.results),
+            results: self.merged(answers.results, proofs.results),
             unreached_modes: proofs.unreached_modes,
             refused: self.refused.clone(),
-            traces: tally.traces,
-            events: tally.events,
+            traces: answers.traces,
+            events: answers.events,
             seed,
             method: *method,
             confidence: *confidence,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Behaviour, StopReason, Stopped};
 use crate::diag::{Diagnostic, Number, Sources};
 use crate::semantics::Fault;
+use crate::sim::Forks;
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +41,9 @@ pub struct Error {
     pub kind: ErrorKind,
     /// The whole message, as it is displayed.
     pub message: String,
+    /// For a fault in a trace that splitting made: the [`Forks`] that its replay needs too, as text.
+    #[serde(default)]
+    pub forks: Option<String>,
 }
 
 impl Error {
@@ -52,12 +56,16 @@ impl Error {
         }
     }
 
+    fn new(kind: ErrorKind, message: String) -> Self {
+        Self { kind, message, forks: None }
+    }
+
     pub(crate) fn stopped(stopped: &Stopped) -> Self {
-        Self { kind: ErrorKind::Stopped(stopped.reason), message: stopped.message.clone() }
+        Self::new(ErrorKind::Stopped(stopped.reason), stopped.message.clone())
     }
 
     pub(crate) fn input(sources: &Sources, diagnostic: &Diagnostic) -> Self {
-        Self { kind: ErrorKind::Input, message: sources.render(diagnostic) }
+        Self::new(ErrorKind::Input, sources.render(diagnostic))
     }
 
     pub(crate) fn refusal(message: impl fmt::Display) -> Self {
@@ -69,9 +77,11 @@ impl Error {
     }
 
     /// `setting` holds the further options that the replay needs.
-    pub(crate) fn fault(sources: &Sources, fault: &Fault, seed: u64, trace: u64, setting: &str) -> Self {
-        let diagnostic = placed(fault).note(format_args!("replay it with `--seed {seed} --trace {trace}{setting}`"));
-        Self { kind: ErrorKind::Fault { seed, trace }, message: sources.render(&diagnostic) }
+    pub(crate) fn fault(sources: &Sources, fault: &Fault, seed: u64, trace: u64, forks: &Forks, setting: &str) -> Self {
+        let replay = format!("replay it with `--seed {seed} --trace {trace}{}{setting}`", forks.option());
+        let (message, forks) =
+            (sources.render(&placed(fault).note(replay)), (!forks.is_empty()).then(|| forks.to_string()));
+        Self { kind: ErrorKind::Fault { seed, trace }, message, forks }
     }
 
     /// A fault that comes after this behaviour, in the model that has this `setting`.
@@ -80,7 +90,7 @@ impl Error {
         let with = if setting.is_empty() { String::new() } else { format!(" with `{}`", setting.trim()) };
         let note = format!("a search of all behaviours{with} found this, so no `--trace` replays it; {way}");
         let message = format!("{}\n\n{before}", sources.render(&placed(fault).note(note)));
-        Self { kind: ErrorKind::Reached, message: message.trim_end().to_owned() }
+        Self::new(ErrorKind::Reached, message.trim_end().to_owned())
     }
 }
 

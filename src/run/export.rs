@@ -13,7 +13,7 @@ impl Project {
         write: impl FnOnce(&ir::Model, Option<&Net>, &Sources) -> diag::Result<String> + Send,
     ) -> Result<String, Error> {
         let super::Input { params, properties, formulas, .. } = &self.input;
-        let selection = Selection { params, varied: &[], properties, formulas, columns: None };
+        let selection = Selection { params, varied: &[], properties, formulas, columns: None, score: None };
         let (_, text) = on_deep_stack(self.sources.clone(), |sources| {
             let model = self.parsed.model(&selection, sources)?;
             if model.chain.is_some() {

@@ -1,5 +1,6 @@
 //! A request in, a result out.
 
+mod answers;
 mod check;
 mod compare;
 mod error;
@@ -11,6 +12,7 @@ mod project;
 mod proofs;
 mod prove;
 mod queue;
+mod rarity;
 mod remote;
 mod results;
 mod simulate;
@@ -19,6 +21,7 @@ mod studies;
 mod sweep;
 mod sweep_file;
 mod tally;
+mod vigil;
 mod watch;
 mod workers;
 
@@ -29,6 +32,7 @@ pub use model::Model;
 pub use options::Options;
 pub use project::{Input, Project};
 pub use proofs::*;
+pub use rarity::Splitting;
 pub use remote::{Cluster, Executor, Reply, Worker};
 pub use results::{Failure, Progress, PropertyResult, Refusal, Report, StopReason, Stopped};
 pub use simulate::Simulation;

@@ -1,15 +1,18 @@
 //! A compiled model and what its properties ask.
 
 use std::fmt;
+use std::sync::OnceLock;
 
+use super::project::on_deep_stack;
 use super::remote::Recipe;
 use super::{Engine, Error, PropertyResult, Refusal, StopReason, Stopped};
 use crate::diag::{self, Sources};
 use crate::exec::Backend;
 use crate::explore;
 use crate::ir::{self, Goal, Heading, Summary};
-use crate::semantics::{self, Build, Compiled, Fault, Stop};
-use crate::sim::Task;
+use crate::rare::Ground;
+use crate::semantics::{self, Build, Compiled, Stop};
+use crate::sim::{Forks, Task};
 use crate::stats::{Question, Statistic};
 
 pub enum Ask {
@@ -40,6 +43,9 @@ pub struct Model {
     pub(super) recipe: Recipe,
     pub(super) compiled: Compiled,
     pub(super) tasks: Vec<Task>,
+    /// What was compiled, and by property and rare outcome what is compiled from it for splitting.
+    pub(super) source: ir::Model,
+    grounds: Vec<[OnceLock<Result<Ground, Error>>; 2]>,
     /// Those that are sampled.
     pub(super) properties: Vec<Property>,
     /// Models whose properties are all claims, each with the engine that it needs, if it needs one.
@@ -47,7 +53,6 @@ pub struct Model {
     /// The name of every property, and whether it is a claim.
     order: Vec<(String, bool)>,
     pub(super) backend: Backend,
-    pub(super) integer_params: Vec<String>,
     pub(super) refused: Vec<Refusal>,
 }
 
@@ -73,8 +78,8 @@ impl Model {
         let backend = if model.properties.is_empty() { Backend::Interpreted } else { build.backend };
         let compiled = semantics::compile(&model, Build { backend, ..build })?;
         let tasks = model.properties.iter().map(Task::new).collect();
-        let describe = |property: ir::Property| Property {
-            name: property.name,
+        let describe = |property: &ir::Property| Property {
+            name: property.name.clone(),
             text: sources.quote(property.span),
             ask: match property.goal {
                 Goal::Probability(question, _) => Ask::Probability(question),
@@ -83,13 +88,13 @@ impl Model {
                 }
                 Goal::Expectation(_) => Ask::Measure(Statistic::Mean, false),
                 Goal::Proof(_) => unreachable!("claims are not sampled"),
-                Goal::Table(headings) => Ask::Table(headings),
+                Goal::Table(ref headings) => Ask::Table(headings.clone()),
             },
         };
-        let (properties, integer_params) = (model.properties.into_iter().map(describe).collect(), model.integer_params);
+        let properties = model.properties.iter().map(describe).collect();
         let refusal =
             |(property, reason): (String, diag::Diagnostic)| Refusal { property, message: sources.render(&reason) };
-        let refused = model.refused.into_iter().map(refusal).collect();
+        let refused = model.refused.drain(..).map(refusal).collect();
         let (sources, setting, backend) = (Sources::default(), String::new(), build.backend);
         Ok(Self {
             sources,
@@ -101,8 +106,9 @@ impl Model {
             claims,
             order,
             backend,
-            integer_params,
             refused,
+            grounds: model.properties.iter().map(|_| Default::default()).collect(),
+            source: model,
         })
     }
 
@@ -117,19 +123,24 @@ impl Model {
         self.order.iter().filter_map(|&(_, is_claim)| kinds[usize::from(is_claim)].next()).collect()
     }
 
+    /// The model compiled for splitting one property, the first time that it is asked for.
+    pub(super) fn ground(&self, property: usize, rare: bool) -> Result<&Ground, Error> {
+        let make = |_: &mut Sources| Ground::new(&self.source, &self.source.properties[property], rare, self.backend);
+        let ground =
+            self.grounds[property][usize::from(rare)].get_or_init(|| Ok(on_deep_stack(self.sources.clone(), make)?.1));
+        ground.as_ref().map_err(Error::clone)
+    }
+
     /// What stopped a trace: a fault as an error, or a limit. A cancellation is the caller's to explain.
-    pub(super) fn ending(&self, stop: &Stop, seed: u64, trace: u64) -> Result<Option<Stopped>, Error> {
+    pub(super) fn ending(&self, stop: &Stop, seed: u64, trace: u64, forks: &Forks) -> Result<Option<Stopped>, Error> {
+        let describe = |fault| Error::fault(&self.sources, fault, seed, trace, forks, &self.setting);
         match stop {
-            Stop::Fault(fault) => Err(self.describe(fault, seed, trace)),
+            Stop::Fault(fault) => Err(describe(fault)),
             Stop::Limit(fault) => {
-                Ok(Some(Stopped { reason: StopReason::TraceLimit, message: self.describe(fault, seed, trace).message }))
+                Ok(Some(Stopped { reason: StopReason::TraceLimit, message: describe(fault).message }))
             }
             Stop::Cancelled => Ok(None),
         }
-    }
-
-    fn describe(&self, fault: &Fault, seed: u64, trace: u64) -> Error {
-        Error::fault(&self.sources, fault, seed, trace, &self.setting)
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cluster, Exhaustive};
 use crate::semantics::Limits;
+use crate::sim::Forks;
 use crate::stats::Precision;
 
 const MAX_THREADS: usize = 1024;
@@ -26,6 +27,10 @@ pub struct Options {
     pub seed: Option<u64>,
     /// The trace to simulate. A check runs it alone, in place of a stopping rule.
     pub trace: Option<u64>,
+    /// Those of that trace, if splitting made it.
+    pub forks: Forks,
+    /// Whether a check or a sweep may answer a rare property by importance splitting.
+    pub splitting: bool,
     /// All cores if absent. It never changes a result.
     pub threads: Option<usize>,
     /// Samples in place of this machine's threads. It never changes a result.
@@ -48,6 +53,8 @@ impl Default for Options {
             precision,
             seed: None,
             trace: None,
+            forks: Forks::default(),
+            splitting: true,
             threads: None,
             cluster: None,
             time_limit: None,
@@ -65,6 +72,8 @@ impl Options {
             format!("--threads must be between 1 and {MAX_THREADS}")
         } else if self.time_limit.is_some_and(|seconds| seconds.is_nan() || seconds <= 0.0) {
             "--time-limit must be a positive number of seconds".to_owned()
+        } else if !self.forks.is_empty() && (self.trace.is_none() || self.seed.is_none()) {
+            "--forks needs the --seed and the --trace that it comes with".to_owned()
         } else if !(1e-14..=1e-2).contains(&self.tolerance) {
             "--tolerance must be between 1e-14 and 0.01".to_owned()
         } else {

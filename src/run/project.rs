@@ -47,6 +47,9 @@ pub struct Input {
     pub properties: Vec<String>,
     /// Further properties, such as `P=? [ F[0, 5] done ]`. Each is named by its text.
     pub formulas: Vec<String>,
+    /// An expression that is higher the nearer a rare outcome is, in place of the one that splitting derives.
+    #[serde(default)]
+    pub score: Option<String>,
     /// How the model's code is run.
     pub backend: Backend,
     /// Whether to draw random numbers as a paired comparison does, to replay one of its traces.
@@ -56,7 +59,19 @@ pub struct Input {
 impl Input {
     fn new(scenario: Scenario) -> Self {
         let (params, data, rows, files, properties, formulas, backend) = Default::default();
-        Self { scenario, property_file: None, params, data, rows, files, properties, formulas, backend, paired: false }
+        Self {
+            scenario,
+            property_file: None,
+            params,
+            data,
+            rows,
+            files,
+            properties,
+            formulas,
+            score: None,
+            backend,
+            paired: false,
+        }
     }
 
     /// The scenario in a file.
@@ -155,6 +170,7 @@ pub struct Variant<'a> {
     pub samples_only: bool,
     pub journal: bool,
     pub paired: bool,
+    pub forks: bool,
     pub reuse: Option<&'a Model>,
 }
 
@@ -201,14 +217,16 @@ impl Project {
             self.input.params.iter().filter(|(name, _)| variant.params.iter().all(|(other, _)| name != other));
         let params: Vec<_> = inherited.chain(variant.params).cloned().collect();
         let varied: Vec<_> = variant.params.iter().filter(|_| variant.varied).map(|(name, _)| name.clone()).collect();
-        let selection = Selection { params: &params, varied: &varied, properties, formulas, columns: variant.columns };
+        let (columns, score) = (variant.columns, self.input.score.as_deref());
+        let selection = Selection { params: &params, varied: &varied, properties, formulas, columns, score };
         let paired = variant.paired || self.input.paired;
         let build = Build {
             backend: *backend,
             journal: variant.journal,
             paired,
-            exhaustive: false,
+            forks: variant.forks,
             reuse: variant.reuse.map(|model| &model.compiled),
+            ..Build::default()
         };
         let (sources, mut model) = on_deep_stack(self.sources.clone(), |sources| {
             let mut models = self.parsed.models(&selection, sources)?;

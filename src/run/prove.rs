@@ -225,6 +225,7 @@ impl Case<'_> {
                 complete: !matches!(holds, Err(Limit::Cancelled)),
                 first_failure: None,
                 note: (!remarks.is_empty()).then(|| remarks.join("; ")),
+                splitting: None,
                 proof: Some(Proof { engine, states, counterexample, witness, vacuous }),
             });
         }

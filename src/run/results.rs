@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Proof;
+use super::{Proof, Splitting};
 use crate::stats::{IntervalKind, Method, Verdict};
 
 /// The answers to a model's properties. It displays as a table, and serialises as the command line's JSON.
@@ -71,12 +71,21 @@ pub struct PropertyResult {
     pub first_failure: Option<Failure>,
     /// What else a reader should know.
     pub note: Option<String>,
+    /// Present if the property was found rare. Where splitting is trusted, `samples` counts its replications, and
+    /// `successes` those that reached the rare outcome.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub splitting: Option<Splitting>,
     /// Present for an `LTL` or `CTL` property, which has a verdict and no estimate.
     #[serde(flatten)]
     pub proof: Option<Proof>,
 }
 
 impl PropertyResult {
+    /// Whether its figures come from importance splitting.
+    pub fn is_split(&self) -> bool {
+        self.splitting.as_ref().is_some_and(|splitting| splitting.trusted)
+    }
+
     /// Whether the property was checked on every behaviour, and not sampled.
     pub fn is_exhaustive(&self) -> bool {
         self.verdict.is_some() && self.successes.is_none()

@@ -43,10 +43,10 @@ type Run = (Vec<Outcome>, f64, (Recorder, Vec<Entry>));
 
 /// Runs the session's trace for the first `tasks`.
 fn run(model: &Model, seed: u64, tasks: usize, session: &mut Session) -> Result<Run, Error> {
-    let trace = session.options.trace.unwrap_or(0);
+    let (trace, forks) = (session.options.trace.unwrap_or(0), &session.options.forks);
     session.oversee(&Progress::default, |environment| {
         let mut sampler = Sampler::new(&model.compiled, &model.tasks, environment);
-        let outcomes = sampler.run(seed, trace, &(0..tasks).collect::<Vec<_>>()).to_vec();
+        let outcomes = sampler.replay(seed, trace, forks, &(0..tasks).collect::<Vec<_>>()).to_vec();
         (outcomes, sampler.position().time, sampler.into_records())
     })
 }
@@ -72,6 +72,7 @@ impl Project {
             params: &simulation.params,
             columns: Some(&simulation.show),
             journal: simulation.log,
+            forks: !options.forks.is_empty(),
             ..Variant::default()
         })?;
         let (Some(Property { ask: Ask::Table(headings), .. }), table) =
@@ -104,7 +105,7 @@ impl Project {
         let stop = outcomes.iter().rev().find_map(|outcome| {
             if let Outcome::Stopped(stop) | Outcome::CutOff(stop, _) = outcome { Some(&**stop) } else { None }
         });
-        let error = stop.and_then(|stop| match model.ending(stop, seed, trace) {
+        let error = stop.and_then(|stop| match model.ending(stop, seed, trace, &options.forks) {
             Ok(limit) => limit.as_ref().or(session.stopped.as_ref()).map(Error::stopped),
             Err(fault) => Some(fault),
         });
@@ -123,7 +124,7 @@ impl Project {
             .zip(&outcomes)
             .map(|((property, task), outcome)| finding(property, task, outcome, end));
         Ok(Trace {
-            setting: model.setting.clone(),
+            setting: options.forks.option() + &model.setting,
             times: recorder.times,
             columns: headings.into_iter().zip(recorder.columns).map(column).collect(),
             log: journal.into_iter().map(entry).collect(),

@@ -239,7 +239,7 @@ impl Project {
         let first = [(name.to_owned(), decimal(from, from))];
         let model = self.build(Variant { samples_only: true, ..Variant::point(&first, None) })?;
         let ((threshold, at_least), whole) =
-            (requirement(&model)?, model.integer_params.iter().any(|param| param == name));
+            (requirement(&model)?, model.source.integer_params.iter().any(|param| param == name));
 
         // Each side of an undecided stretch is bisected on its own. Values are rounded, so a halving may fall short.
         let most_tests = f64::from(PARTS + 1) + 3.0 * (halvings + 2.0);

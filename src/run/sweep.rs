@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::answers::Answers;
 use super::grid::MAX_POINTS;
 use super::project::Variant;
 use super::sweep_file::{Header, SweepFile, journal_path};
@@ -103,23 +104,23 @@ impl Sweeper<'_> {
         &self,
         index: usize,
         last: &mut Option<Model>,
-        answer: impl FnOnce(&Job, Tally) -> Result<(Tally, Vec<PropertyResult>), Error>,
+        answer: impl FnOnce(&Job, Tally) -> Result<(Answers, Vec<PropertyResult>), Error>,
     ) -> Result<Point, Error> {
         let params = self.grid.point(index);
         let model = self.project.build(Variant::point(&params, last.as_ref()))?;
         let (job, started) = (Job::new(last.insert(model), self.options, self.seed), Instant::now());
-        let (tally, proved) = answer(&job, Tally::new(&job)?)?;
+        let (answers, proved) = answer(&job, Tally::new(&job)?)?;
         let (model, is_proved) = (job.sides[0].0, proved.iter().all(|result| result.complete));
-        let (limit, values) = (tally.ending(&job)?, params.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
+        let (limit, values) = (answers.limit, params.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
         let rows = model
-            .merged(tally.results(model), proved)
+            .merged(answers.results, proved)
             .into_iter()
             .map(|result| SweepRow { values: values.clone(), result })
             .collect();
         Ok(Point {
             rows,
-            events: tally.events,
-            finished: is_proved && (tally.is_complete() || limit.is_some()),
+            events: answers.events,
+            finished: is_proved && (answers.is_complete || limit.is_some()),
             limit,
             took: started.elapsed(),
         })
@@ -143,7 +144,9 @@ impl Sweeper<'_> {
                     && let index = unclaimed.fetch_add(1, Relaxed)
                     && index < self.size
                 {
-                    let point = self.point(index, &mut last, |job, tally| Ok((job.run_here(tally, flag)?, Vec::new())));
+                    let point = self.point(index, &mut last, |job, tally| {
+                        Ok((job.answer(tally, |job: &Job, tally| job.run_here(tally, flag))?, Vec::new()))
+                    });
                     closed
                         .fetch_or(!point.as_ref().is_ok_and(|point| point.finished && lanes.suit(point.took)), Relaxed);
                     _ = sender.send((index, point));
@@ -207,6 +210,9 @@ impl Project {
         let Exhaustive { engine, depth, max_states } = options.exhaustive;
         if options.exhaustive != Exhaustive::default() {
             digest.update(serde_json::to_vec(&(engine, depth, max_states)).expect("settings serialise"));
+        }
+        if !options.splitting || input.score.is_some() {
+            digest.update(serde_json::to_vec(&(options.splitting, &input.score)).expect("settings serialise"));
         }
         for series in &self.parsed.series {
             digest.update((series.times.len() as u64).to_le_bytes());
@@ -284,7 +290,7 @@ impl Project {
             session.stage = sweeper.stage(done.get());
             let point = sweeper.point(done.get(), &mut last, |job, tally| {
                 let proved = job.sides[0].0.prove(&mut session)?.results;
-                Ok((job.run(tally, &mut session)?, proved))
+                Ok((job.answer(tally, |job: &Job, tally| job.run(tally, &mut session))?, proved))
             })?;
             small = point.rows.iter().all(|row| !row.result.is_exhaustive())
                 && Lanes::new(options).are_better(point.took, size - done.get());
@@ -296,7 +302,10 @@ impl Project {
             reason: super::StopReason::TraceLimit,
             message: "a trace met a limit in an earlier run".to_owned(),
         };
-        let limit = limit.or_else(|| table.results.iter().any(|row| !row.result.complete).then(earlier_limit));
+        let was_cut_off = |SweepRow { result, .. }: &SweepRow| {
+            !result.complete && result.splitting.is_none() && (result.successes.is_some() || result.estimate.is_none())
+        };
+        let limit = limit.or_else(|| table.results.iter().any(was_cut_off).then(earlier_limit));
         let stopped = session.stopped.take().filter(|_| done.get() < size).or(limit);
         Ok(Sweep {
             seed,

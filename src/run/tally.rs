@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::model::{Ask, Property};
+use super::vigil::Vigil;
 use super::workers::Job;
 use super::{Difference, Error, Failure, Model, Progress, PropertyResult, Stopped};
 use crate::diag::Number;
+use crate::rare::Haul;
 use crate::semantics::{Limits, Stop};
 use crate::sim::{Finding, Outcome};
 use crate::stats::{
@@ -59,6 +61,7 @@ struct Entry {
     cut_off: Option<CutOff>,
     /// The trace that showed a mean to be infinite, and on which sides.
     infinite: Option<(u64, [bool; 2])>,
+    vigil: Vigil,
 }
 
 /// The traces that met a limit before they had decided a property.
@@ -72,16 +75,16 @@ struct CutOff {
 impl Entry {
     /// Takes the outcomes of a trace, or of a pair. Gives whether the property needs no more.
     fn add<'a>(&mut self, trace: u64, outcomes: impl Iterator<Item = &'a Outcome>) -> bool {
-        let mut findings = [None; 2];
+        let (mut findings, mut events) = ([None; 2], 0);
         for (side, outcome) in outcomes.enumerate() {
             match outcome {
-                Outcome::Found(finding, _) => findings[side] = Some(finding),
+                Outcome::Found(finding, own) => (findings[side], events) = (Some(finding), events + own),
                 Outcome::CutOff(stop, events) => return self.add_cut_off((Arc::clone(stop), side, trace), *events),
                 _ => unreachable!("none has stopped"),
             }
         }
-        let [(values, random), (others, other_random)] =
-            findings.map(|it| it.map_or((&[][..], false), Finding::values));
+        let [(values, luck), (others, other_luck)] = findings.map(|it| it.map(Finding::values).unwrap_or_default());
+        let is_held = self.vigil.note([luck.slim, other_luck.slim], events);
         match findings {
             [Some(Finding::Decision(decision)), _] if decision.holds == self.bad_value => {
                 self.first_failure.get_or_insert_with(|| Failure { trace, time: Number(decision.time).rounded() });
@@ -93,8 +96,14 @@ impl Entry {
         }
         let is_stopped = match &mut self.rule {
             Rule::Probability(rule) => rule.push(Some(values[0] == 1.0)),
-            Rule::Measure(rule) => rule.push(values, random),
-            Rule::Difference(rule) => rule.push(values[0], others[0], random || other_random),
+            Rule::Measure(rule) => {
+                rule.hold(is_held);
+                rule.push(values, luck.has_drawn)
+            }
+            Rule::Difference(rule) => {
+                rule.hold(is_held);
+                rule.push(values[0], others[0], luck.has_drawn || other_luck.has_drawn)
+            }
         };
         is_stopped || self.infinite.is_some()
     }
@@ -128,9 +137,21 @@ impl Entry {
             None if self.cut_off.is_some() && answer.interval == IntervalKind::Approximate => {
                 (None, f64::NEG_INFINITY, answer.interval, "a trace met a limit, so the mean is unknown".to_owned())
             }
+            None if let Some(chance) = self.unseen() => {
+                let note = format!(
+                    "no trace met {chance}, so the mean leaves out whatever follows from it; --samples accepts that"
+                );
+                return Answer { note: Some(note), ..answer };
+            }
             None => return answer,
         };
         Answer { estimate, lower, upper: f64::INFINITY, interval, verdict: None, note: Some(note) }
+    }
+
+    /// A slim chance that a mean has ended without.
+    fn unseen(&self) -> Option<&str> {
+        let is_sampled = || any_rule!(&self.rule, answer).interval == IntervalKind::Approximate;
+        self.vigil.unseen().filter(|_| any_rule!(&self.rule, is_stopped) && is_sampled())
     }
 
     /// The traces that were cut off, unless there is a verdict in spite of them.
@@ -148,6 +169,12 @@ pub struct Tally {
     pub events: u64,
     /// What ended the next trace before it had decided every property that needed it, and on which side.
     stop: Option<(Arc<Stop>, usize)>,
+    /// Sampling also ends after this many traces.
+    pub most_traces: u64,
+    /// What missions have brought in.
+    hauls: Vec<(Haul, u64)>,
+    /// What the work is for, in words.
+    pub stage: String,
 }
 
 impl Tally {
@@ -155,11 +182,28 @@ impl Tally {
         let entry = |property: &Property| {
             let rule = Rule::new(property, &job.precision, job.sides.len() == 2);
             let rule = rule.map_err(|reason| Error::refusal(format_args!("property `{}`: {reason}", property.name)))?;
-            Ok(Entry { rule, bad_value: property.bad_value(), first_failure: None, cut_off: None, infinite: None })
+            let is_mean = matches!(property.ask, Ask::Measure(Statistic::Mean, _)) && job.precision.samples.is_none();
+            let vigil = if is_mean { Vigil::new(&job.sides, job.precision.confidence) } else { Vigil::default() };
+            Ok(Entry {
+                rule,
+                bad_value: property.bad_value(),
+                first_failure: None,
+                cut_off: None,
+                infinite: None,
+                vigil,
+            })
         };
         let entries = job.sides[0].0.properties.iter().map(entry).collect::<Result<Vec<_>, Error>>()?;
-        let wanted = (0..entries.len()).filter(|&property| !any_rule!(&entries[property].rule, is_stopped)).collect();
-        Ok(Self { entries, wanted, first_trace: job.first_trace, traces: 0, events: 0, stop: None })
+        let wanted = match job.mission {
+            Some((property, ..)) => vec![property],
+            None => (0..entries.len()).filter(|&property| !any_rule!(&entries[property].rule, is_stopped)).collect(),
+        };
+        let (first_trace, most_traces, (hauls, stage)) = (job.first_trace, job.most_traces(), Default::default());
+        Ok(Self { entries, wanted, first_trace, traces: 0, events: 0, stop: None, most_traces, hauls, stage })
+    }
+
+    pub fn into_hauls(self) -> Vec<(Haul, u64)> {
+        self.hauls
     }
 
     fn next_trace(&self) -> u64 {
@@ -184,8 +228,17 @@ impl Tally {
             events += longest;
         }
         let trace = self.next_trace();
-        self.wanted.retain(|&property| !self.entries[property].add(trace, outcomes[property..].iter().step_by(width)));
+        self.wanted.retain(|&property| match &outcomes[property] {
+            Outcome::Found(Finding::Haul(haul), events) => {
+                self.hauls.push(((**haul).clone(), *events));
+                !matches!(**haul, Haul::Halted(_))
+            }
+            _ => !self.entries[property].add(trace, outcomes[property..].iter().step_by(width)),
+        });
         (self.traces, self.events) = (self.traces + 1, self.events + events);
+        if self.traces == self.most_traces {
+            self.wanted.clear();
+        }
     }
 
     pub fn is_complete(&self) -> bool {
@@ -194,7 +247,8 @@ impl Tally {
 
     /// The fault that ended sampling, as an error, or the limit that did.
     pub fn ending(&self, job: &Job) -> Result<Option<Stopped>, Error> {
-        let ending = |stop, side: usize, trace| job.sides[side].0.ending(stop, job.sides[side].1, trace);
+        let ending =
+            |stop, side: usize, trace| job.sides[side].0.ending(stop, job.sides[side].1, trace, &job.options.forks);
         if let Some((stop, side)) = &self.stop {
             return ending(stop, *side, self.next_trace());
         }
@@ -216,7 +270,7 @@ impl Tally {
                 samples: any_rule!(&entry.rule, samples),
                 successes: if let Rule::Probability(rule) = &entry.rule { Some(rule.successes()) } else { None },
                 complete: entry.infinite.is_some()
-                    || (any_rule!(&entry.rule, is_stopped) && entry.hindrance().is_none()),
+                    || (any_rule!(&entry.rule, is_stopped) && entry.hindrance().is_none() && entry.unseen().is_none()),
                 first_failure: entry.first_failure,
                 estimate,
                 lower,
@@ -224,6 +278,7 @@ impl Tally {
                 verdict,
                 interval,
                 note,
+                splitting: None,
                 proof: None,
             }
         };
@@ -233,6 +288,11 @@ impl Tally {
     pub fn differences(&self, model: &Model) -> Vec<Difference> {
         let difference = |(result, entry): (PropertyResult, &Entry)| {
             let PropertyResult { property, formula, estimate, lower, upper, samples, interval, note, .. } = result;
+            // A difference has no other way to say that it is no answer.
+            let (estimate, lower, upper) = match entry.unseen() {
+                Some(_) => (None, f64::NEG_INFINITY, f64::INFINITY),
+                None => (estimate, lower, upper),
+            };
             let (a, b) = if let Rule::Difference(rule) = &entry.rule { rule.means() } else { None }.unzip();
             let [a, b] = entry.infinite.map_or([a, b], |(_, sides)| sides.map(|side| side.then_some(f64::INFINITY)));
             Difference { property, formula, estimate, lower, upper, a, b, samples, interval, note }
@@ -243,6 +303,14 @@ impl Tally {
     pub fn progress(&self, model: &Model) -> Progress {
         let expected_traces =
             self.entries.iter().map(|entry| any_rule!(&entry.rule, expected_samples)).fold(self.traces, u64::max);
-        Progress { stage: String::new(), traces: self.traces, expected_traces, results: self.results(model) }
+        match self.stage.is_empty() {
+            true => Progress {
+                stage: String::new(),
+                traces: self.traces,
+                expected_traces: expected_traces.min(self.most_traces),
+                results: self.results(model),
+            },
+            false => Progress { stage: self.stage.clone(), ..Progress::default() },
+        }
     }
 }

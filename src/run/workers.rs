@@ -14,8 +14,9 @@ use super::queue::Queue;
 use super::tally::Tally;
 use super::watch::Session;
 use super::{Error, Model, Options};
+use crate::rare::{Climber, Mission};
 use crate::semantics::{Environment, Supervisor};
-use crate::sim::{Outcome, Sampler};
+use crate::sim::{Finding, Outcome, Sampler};
 use crate::stats::Precision;
 
 /// How often the caller is consulted.
@@ -44,6 +45,8 @@ pub struct Job<'a> {
     pub options: Cow<'a, Options>,
     pub precision: Precision,
     pub first_trace: u64,
+    /// What takes the place of each trace, with the property that it splits and the rare outcome.
+    pub mission: Option<(usize, bool, Mission)>,
 }
 
 /// What workers read without the lock.
@@ -111,6 +114,7 @@ pub struct Runner<'a> {
     job: &'a Job<'a>,
     overseer: Arc<Overseer>,
     samplers: Vec<(Sampler<'a>, u64)>,
+    climber: Option<Climber<'a>>,
 }
 
 impl<'a> Runner<'a> {
@@ -119,7 +123,12 @@ impl<'a> Runner<'a> {
         let sampler = |&(model, seed): &(&'a Model, u64)| {
             (Sampler::new(&model.compiled, &model.tasks, job.options.environment(&overseer)), seed)
         };
-        Self { job, samplers: job.sides.iter().map(sampler).collect(), overseer }
+        let climber = job.mission.as_ref().map(|&(property, rare, _)| {
+            let ground = job.sides[0].0.ground(property, rare).expect("it was compiled when the mission was planned");
+            Climber::new(ground, job.options.environment(&overseer))
+        });
+        let samplers = job.sides.iter().filter(|_| climber.is_none()).map(sampler).collect();
+        Self { job, samplers, climber, overseer }
     }
 
     /// Adds the outcomes of `traces` to `outcomes`, and gives the end of those that it ran, which are at least one.
@@ -127,9 +136,15 @@ impl<'a> Runner<'a> {
         let signals = &self.overseer.signals;
         self.overseer.batch.store(traces.start, Relaxed);
         for index in traces.clone() {
-            let mut stopped = false;
+            let (mut stopped, number) = (false, self.job.first_trace.wrapping_add(index));
+            if let Some((climber, (property, _, mission))) = self.climber.as_mut().zip(self.job.mission.as_ref()) {
+                let ((model, seed), first) = (self.job.sides[0], outcomes.len());
+                let (haul, events) = climber.carry_out(mission, seed, number);
+                outcomes.resize(first + model.tasks.len(), Outcome::Unwatched);
+                outcomes[first + property] = Outcome::Found(Finding::Haul(haul.into()), events);
+            }
             for (sampler, seed) in &mut self.samplers {
-                let found = sampler.run(*seed, self.job.first_trace.wrapping_add(index), wanted);
+                let found = sampler.run(*seed, number, wanted);
                 outcomes.extend_from_slice(found);
                 stopped |= found.iter().any(|outcome| matches!(outcome, Outcome::Stopped(_)));
                 if !stopped && 2 * sampler.bytes() > signals.allowed_bytes.load(Relaxed) {
@@ -217,7 +232,7 @@ impl<'a> Workers<'a> {
 impl<'a> Job<'a> {
     pub fn new(model: &'a Model, options: &'a Options, seed: u64) -> Self {
         let precision = options.precision.clone();
-        Self { sides: vec![(model, seed)], options: Cow::Borrowed(options), precision, first_trace: 0 }
+        Self { sides: vec![(model, seed)], options: Cow::Borrowed(options), precision, first_trace: 0, mission: None }
     }
 
     pub fn most_traces(&self) -> u64 {

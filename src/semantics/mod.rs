@@ -18,7 +18,8 @@ pub use curves::Curve;
 pub use fault::{Fault, Limits, Stop};
 pub use journal::{Entry, LogKind};
 pub use runtime::{
-    Agenda, Codec, Earned, Effort, Environment, MAX_CROWD, News, Pause, Search, Snapshot, Supervisor, Workspace, World,
+    Agenda, Codec, Earned, Effort, Environment, Luck, MAX_CROWD, News, Pause, Saved, Search, Snapshot, Supervisor,
+    Workspace, World, mix,
 };
 pub use scale::{Misfit, Scale};
 pub use script::{Firing, Script};

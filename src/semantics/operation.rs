@@ -75,6 +75,9 @@ operations! {
     StartTimer -> Int,
     /// As `StartTimer`, for a delay with a continuous distribution.
     StartRandom -> Int,
+    /// `(slot, law, value)`: the draw that the slot's timer has just been started with. Its arguments are in the extra
+    /// words.
+    NoteWait -> Int,
     /// `(slot)`.
     Cancel -> Int,
     /// `(slot, entity, action)`: makes the slot a candidate.

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::fault::Site;
+use crate::diag::Span;
 use crate::exec::{FunctionId, Memory};
 use crate::ir::chain::Chain;
 use crate::ir::{EntityId, Expr, Family};
@@ -49,6 +50,8 @@ pub mod word {
     pub const NEWS: usize = 23;
     /// Stands for any dead receiver in an unpacked state.
     pub const DEPARTED: usize = 24;
+    /// A bit for each of [`Plan::slim`](super::Plan::slim) that has come up.
+    pub const SLIM: usize = 25;
     pub const FIRST_FREE: usize = super::Memory::FIXED;
 }
 
@@ -140,8 +143,10 @@ pub mod pace {
     pub const STIRRED: usize = 3;
     /// The time of the next move, or [`UNDRAWN`].
     pub const NEXT: usize = 4;
+    /// After a fork: the time up to which there is known to be no move.
+    pub const QUIET_UNTIL: usize = 5;
     /// The [`deferred`](super::deferred) fault of a rate.
-    pub const FAULT: usize = 5;
+    pub const FAULT: usize = 6;
     pub const WORDS: usize = FAULT + super::deferred::WORDS;
 
     pub const UNDRAWN: f64 = -1.0;
@@ -295,6 +300,16 @@ impl ChainPlan {
     }
 }
 
+/// A constant chance or rate that a usual number of traces may never meet.
+#[derive(Clone, Copy, Debug)]
+pub struct SlimChance {
+    pub span: Span,
+    /// The outcome of the draw there, unless it is a trigger or a command.
+    pub outcome: Option<usize>,
+    /// Of one draw, or for a rate of one firing before the horizon.
+    pub chance: f64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// The words that are zeroed for each trace. Constants and scratch space follow.
@@ -322,7 +337,7 @@ pub struct Plan {
     pub enums: Vec<Vec<String>>,
     pub series: Vec<Arc<crate::ir::Series>>,
     /// The trigger behind each function that the schedule calls.
-    pub triggers: Vec<Option<crate::diag::Span>>,
+    pub triggers: Vec<Option<Span>>,
     pub start: FunctionId,
     /// Brings flows, guards and rates up to date.
     pub settle: FunctionId,
@@ -330,6 +345,12 @@ pub struct Plan {
     pub observe: FunctionId,
     /// Marks the readers of `settled` and `deadlock` as stale.
     pub rest_changed: Option<FunctionId>,
+    /// Empty unless a mean is asked for, or traces can be forked.
+    pub slim: Vec<SlimChance>,
+    /// Present if traces can be forked. Marks the rates that flow as stale.
+    pub forget_hazards: Option<FunctionId>,
+    /// For each group of gauges: the function that reads them, and where it leaves them.
+    pub gauges: Vec<(FunctionId, Range<usize>)>,
     pub chain: Option<ChainPlan>,
     /// Empty unless behaviours are enumerated.
     pub anatomy: super::anatomy::Anatomy,

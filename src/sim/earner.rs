@@ -45,7 +45,7 @@ impl Earner {
         match fault.filter(|_| value.is_nan()) {
             Some((status, details)) => Err(AtomFault { status, details, time: world.time() }.into()),
             None if value == f64::INFINITY => Ok(Some(Finding::Infinite)),
-            None => Ok(Some(Finding::Value(value, world.has_drawn()))),
+            None => Ok(Some(Finding::Value(value, world.luck()))),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod chain;
 mod earner;
+mod fork;
 mod observer;
 mod quantified;
 mod sampler;
@@ -10,12 +11,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use fork::{Fork, Forks, Moment};
 pub use observer::Task;
 pub use sampler::Sampler;
 
 use crate::monitor::{Decision, Reading};
-use crate::semantics::Stop;
 use crate::semantics::plan::cell;
+use crate::semantics::{Luck, Stop};
 
 /// What one trace showed of one property. It does not depend on which other properties were watched.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,24 +33,26 @@ pub enum Outcome {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Finding {
     Decision(Decision),
-    /// Each with whether the trace had drawn anything at random.
-    Value(f64, bool),
-    Observations(Box<[f64]>, bool),
+    Value(f64, Luck),
+    Observations(Box<[f64]>, Luck),
     /// A sum without end, which makes its mean infinite.
     Infinite,
     /// It is left with the sampler.
     Table,
+    /// What a mission of splitting, in the place of a trace, has brought in.
+    Haul(Box<crate::rare::Haul>),
 }
 
 impl Finding {
-    /// What the trace adds to a sample, with a truth value as 0 or 1, and whether it may be random.
-    pub fn values(&self) -> (&[f64], bool) {
+    /// What the trace adds to a sample, with a truth value as 0 or 1, and what chance may have done to that.
+    pub fn values(&self) -> (&[f64], Luck) {
+        let random = Luck { has_drawn: true, slim: 0 };
         match self {
-            Finding::Decision(decision) => (if decision.holds { &[1.0] } else { &[0.0] }, true),
-            Finding::Value(value, random) => (std::slice::from_ref(value), *random),
-            Finding::Observations(values, random) => (values, *random),
-            Finding::Infinite => (&[f64::INFINITY], true),
-            Finding::Table => (&[], false),
+            Finding::Decision(decision) => (if decision.holds { &[1.0] } else { &[0.0] }, random),
+            Finding::Value(value, luck) => (std::slice::from_ref(value), *luck),
+            Finding::Observations(values, luck) => (values, *luck),
+            Finding::Infinite => (&[f64::INFINITY], random),
+            Finding::Table | Finding::Haul(_) => (&[], Luck::default()),
         }
     }
 }

@@ -139,8 +139,8 @@ impl<'a> Observer<'a> {
                 let values =
                     meter.judge(frontier).map_err(|fault| AtomFault { time: fault.time.max(from), ..*fault })?;
                 values.map(|values| match *values {
-                    [value] => Finding::Value(value, world.has_drawn()),
-                    _ => Finding::Observations(values.into(), world.has_drawn()),
+                    [value] => Finding::Value(value, world.luck()),
+                    _ => Finding::Observations(values.into(), world.luck()),
                 })
             }
             Observer::Recorder(recorder) => {

@@ -16,7 +16,7 @@ struct Watched {
 }
 
 /// Gives each entity of a quantified type a small number.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Quantified {
     entities: Vec<Watched>,
     free: Vec<usize>,

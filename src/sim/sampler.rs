@@ -11,13 +11,13 @@ use crate::semantics::{Compiled, Entry, Environment, News, Search, Stop, World};
 
 /// An atom's crossing this close to an event, as a share of the time, is read at that event. A guard and a property
 /// on the same threshold then see the same instant, however each was rounded.
-const MERGE: f64 = 1.0 / (1u64 << 33) as f64;
+pub(super) const MERGE: f64 = 1.0 / (1u64 << 33) as f64;
 
 pub(super) type Step<T = ()> = Result<T, Box<Stop>>;
 
 /// One thread's means of running traces. Its buffers serve one trace after another.
 pub struct Sampler<'a> {
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
     pub(super) tasks: &'a [Task],
     pub(super) world: World<'a>,
     pub(super) observers: Vec<Observer<'a>>,
@@ -26,11 +26,13 @@ pub struct Sampler<'a> {
     pub(super) active: Vec<usize>,
     /// The cells and bits of their unquantified atoms.
     cells: Vec<(usize, u64)>,
-    quantified: Quantified,
-    outcomes: Vec<Outcome>,
+    pub(super) quantified: Quantified,
+    pub(super) outcomes: Vec<Outcome>,
     /// The last time at which the atoms were read between events.
-    looked_at: f64,
-    events_noted: u64,
+    pub(super) looked_at: f64,
+    pub(super) events_noted: u64,
+    /// The number of steps after which a chain is next looked at for being absorbed.
+    pub(super) review: u64,
     /// Buffers for telling whether a chain is absorbed.
     pub(super) absorbed: Vec<usize>,
     pub(super) search: Search,
@@ -50,6 +52,7 @@ impl<'a> Sampler<'a> {
             outcomes: Vec::new(),
             looked_at: 0.0,
             events_noted: 0,
+            review: 0,
             absorbed: Vec::new(),
             search: Search::default(),
         }
@@ -62,25 +65,51 @@ impl<'a> Sampler<'a> {
 
     /// Runs a trace for the `watched` properties, and gives an outcome for every property.
     pub fn run(&mut self, seed: u64, trace: u64, watched: &[usize]) -> &[Outcome] {
+        self.open(seed, trace, watched);
+        self.finish()
+    }
+
+    /// Goes to the first state of a trace.
+    pub fn open(&mut self, seed: u64, trace: u64, watched: &[usize]) {
         self.outcomes.clear();
         self.outcomes.resize(self.observers.len(), Outcome::Unwatched);
         self.active.clear();
         self.active.extend(watched);
-        let result = self.world.start(seed, trace, self.horizon).and_then(|()| {
-            if self.plan.chain.is_some() { self.sample_chain() } else { self.sample() }.inspect_err(|_| {
-                // What happened before the fault may have decided a property that was not judged since.
-                let frontier = self.position();
-                self.judge(frontier, |_| true);
-            })
-        });
-        if let Err(stop) = result {
-            let outcome = match *stop {
-                Stop::Limit(_) if self.plan.chain.is_some() => Outcome::CutOff(stop.into(), self.world.events()),
-                _ => Outcome::Stopped(stop.into()),
-            };
-            self.active.iter().for_each(|&property| self.outcomes[property] = outcome.clone());
+        match self.world.start(seed, trace, self.horizon) {
+            Err(stop) => self.give_up(stop),
+            Ok(()) if self.plan.chain.is_some() => self.begin_chain(),
+            Ok(()) => self.attempt(Self::begin),
+        }
+    }
+
+    /// Runs the trace until every property is decided.
+    pub(super) fn finish(&mut self) -> &[Outcome] {
+        if self.plan.chain.is_some() {
+            self.attempt(Self::sample_chain)
+        } else {
+            self.attempt(Self::sample)
         }
         &self.outcomes
+    }
+
+    /// Takes some steps. A fault or a limit in them becomes the outcome of the undecided properties.
+    #[inline(always)]
+    pub(super) fn attempt<T: Default>(&mut self, steps: impl FnOnce(&mut Self) -> Step<T>) -> T {
+        steps(self).unwrap_or_else(|stop| {
+            // What happened before the fault may have decided a property that was not judged since.
+            self.judge(self.position(), |_| true);
+            self.give_up(stop);
+            T::default()
+        })
+    }
+
+    #[cold]
+    fn give_up(&mut self, stop: Box<Stop>) {
+        let outcome = match *stop {
+            Stop::Limit(_) if self.plan.chain.is_some() => Outcome::CutOff(stop.into(), self.world.events()),
+            _ => Outcome::Stopped(stop.into()),
+        };
+        self.active.drain(..).for_each(|property| self.outcomes[property] = outcome.clone());
     }
 
     /// The table and the log of the last trace.
@@ -95,27 +124,36 @@ impl<'a> Sampler<'a> {
     }
 
     fn sample(&mut self) -> Step {
-        self.begin()?;
         let every_state = self.plan.every_state_shows;
         while !self.active.is_empty() {
-            let next = self.world.next_time();
-            if next * (1.0 + MERGE) >= f64::from_bits(self.world.memory().fixed()[word::ATTENTION]) {
-                let crossing = self.attend(next)?;
-                if self.active.is_empty() {
-                    break;
-                } else if crossing {
-                    self.world.step_slowly(next)?;
-                    self.wake_atoms(next * (1.0 + MERGE));
-                    self.observe(self.position())?;
-                    continue;
-                }
-            }
-            self.world.step(next, every_state)?;
-            if every_state || self.world.memory().fixed()[word::OBSERVE] != 0 {
-                self.observe(self.position())?;
-            }
+            self.step(self.world.next_time(), every_state)?;
         }
         Ok(())
+    }
+
+    /// Goes to the world's next state, at `next`, unless every property is decided before that.
+    #[inline(always)]
+    pub(super) fn step(&mut self, next: f64, every_state: bool) -> Step {
+        if self.needs_attention(next) {
+            let crossing = self.attend(next)?;
+            if self.active.is_empty() {
+                return Ok(());
+            } else if crossing {
+                self.world.step_slowly(next)?;
+                self.wake_atoms(next * (1.0 + MERGE));
+                return self.observe(self.position());
+            }
+        }
+        self.world.step(next, every_state)?;
+        if every_state || self.world.memory().fixed()[word::OBSERVE] != 0 {
+            self.observe(self.position())?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn needs_attention(&mut self, time: f64) -> bool {
+        time * (1.0 + MERGE) >= f64::from_bits(self.world.memory().fixed()[word::ATTENTION])
     }
 
     /// Readies the observers and their atoms for a new trace.
@@ -145,7 +183,7 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
-    fn list_cells(&mut self) {
+    pub(super) fn list_cells(&mut self) {
         let atoms =
             self.active.iter().flat_map(|&property| &self.plan.atoms[property]).filter(|atom| atom.read.is_none());
         self.cells.clear();
@@ -154,7 +192,7 @@ impl<'a> Sampler<'a> {
 
     /// Reads the atoms that may have changed.
     #[inline(always)]
-    fn observe(&mut self, position: Position) -> Step {
+    pub(super) fn observe(&mut self, position: Position) -> Step {
         let every_state = self.plan.every_state_shows;
         if every_state {
             self.note_rest(position);

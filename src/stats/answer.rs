@@ -15,6 +15,13 @@ pub enum Question {
     AtMost(f64),
 }
 
+impl Question {
+    /// That of a requirement.
+    pub fn bound(self) -> Option<f64> {
+        if let Self::AtLeast(bound) | Self::AtMost(bound) = self { Some(bound) } else { None }
+    }
+}
+
 /// Whether a requirement is met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -56,7 +56,7 @@ fn not_ruled_out(counts: Counts, too_low: impl Fn(f64) -> bool, too_high: impl F
 ///
 /// Bisects on bit patterns, which order as the floats do: 62 steps give full relative precision
 /// however small the value, and the result is rounded outwards.
-pub(super) fn edge(inside: f64, outside: f64, ruled_out: impl Fn(f64) -> bool) -> f64 {
+pub fn edge(inside: f64, outside: f64, ruled_out: impl Fn(f64) -> bool) -> f64 {
     let (mut inside, mut outside) = (inside.to_bits(), outside.to_bits());
     while inside.abs_diff(outside) > 1 {
         let middle = inside.midpoint(outside);

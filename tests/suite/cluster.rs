@@ -180,3 +180,10 @@ fn a_run_that_is_broken_off_withdraws_its_requests() {
     let report = Input::text(BUSY).compile().unwrap().check_with(&options, watch).unwrap();
     assert_eq!((report.stopped.unwrap().reason, report.traces, open.load(Relaxed)), (StopReason::Interrupted, 0, 0));
 }
+
+#[test]
+fn splitting_is_spread_too() {
+    let input = Input { score: Some("arrivals".into()), ..Input::file(data("rare/burst.odds")).set("many", 18) };
+    let options = Options { precision: Precision { relative: Some(0.3), ..Precision::default() }, ..sequential() };
+    assert!(assert_same_check(&input, &options, &remote(&options)).results[0].is_split());
+}

@@ -31,6 +31,7 @@ mod program;
 mod railway;
 mod random_logic;
 mod random_nets;
+mod rare;
 mod reproducibility;
 mod resuming;
 mod sat;

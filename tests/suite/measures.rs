@@ -98,3 +98,37 @@ fn a_measure_that_overflows_ends() {
     let run = folder.run("check model.odds --seed 1 --threads 1 --json --time-limit 10");
     assert!(run.code == Some(2) || run.exits(0).results()[0]["estimate"].is_null());
 }
+
+/// In each model, what happens once in 50,000 traces doubles the mean.
+#[test]
+fn a_mean_waits_for_a_slim_chance() {
+    for model in [
+        "after 0.5 { if bernoulli(slim) { x += 1 / slim } }",
+        "after 0.5 { if !bernoulli(1 - slim) { x += 1 / slim } }",
+        "after 0.5 { choose { 1 - slim => { }, else => { x += 1 / slim } } }",
+        "after 0.5 { choose weighted { 1 => { x += 1 / slim }, 49999 => { } } }",
+        "var armed = 1; rate slim * armed { x += 1 / slim }",
+        "after exponential(mean: 1 / slim) { x += 1 / slim }",
+        "channel c { delivery: 1 - slim }; init { send c; x += lost(c) / slim }",
+    ] {
+        let model = format!("param slim = 2e-5; var x = uniform(0.9, 1.1); {model}");
+        assert_covers(&ask(&model, "E=? [ at[1] x ]", "--relative 0.3 --confidence 0.99"), 2.0);
+    }
+    let chain = "dtmc module m s : [0..2]; [] s = 0 -> 2e-5 : (s' = 1) + 0.99998 : (s' = 2); endmodule
+        rewards s = 0 : 1; s = 1 : 50000; endrewards";
+    let run =
+        Folder::new("").with("m.pm", chain).run("check m.pm --formula 'R=? [ C<=2 ]' --relative 0.3 --seed 1 --json");
+    assert_covers(&run.exits(0).results()[0], 2.0);
+}
+
+#[test]
+fn a_mean_that_could_not_wait_for_a_slim_chance_is_no_answer() {
+    let folder =
+        Folder::new("param slim = 1e-12\nvar x = uniform(0.9, 1.1)\nafter 1 { if bernoulli(slim) { x = 1e12 } }");
+    let check = |options: &str| folder.run(&format!("check model.odds --formula 'E=? [ at[1] x ]' --seed 1 {options}"));
+    assert_contains(&check("").exits(3).out, "no trace met a chance of 1.0e-12 at line 3");
+    check("--samples 100").exits(0);
+    check("--set slim=0").exits(0);
+    let compared = folder.run("compare model.odds --formula 'E=? [ at[1] x ]' --a slim=0 --b slim=1e-12 --seed 1");
+    assert_contains(&compared.exits(3).out, "no trace met a chance");
+}

@@ -25,6 +25,7 @@ fn probability(name: &str, p: f64) -> PropertyResult {
         complete: true,
         first_failure: None,
         note: None,
+        splitting: None,
         proof: None,
     }
 }

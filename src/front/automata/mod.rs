@@ -84,6 +84,7 @@ pub struct Request<'a> {
     pub insists: bool,
     /// Asks for a table of one trace, with these columns or else the first variables.
     pub columns: Option<Vec<(&'a str, form::Expr)>>,
+    pub score: Option<form::Expr>,
 }
 
 /// Gives a model with the properties that can be answered, and then the table.
@@ -106,6 +107,7 @@ pub fn elaborate(network: &Network, request: &Request) -> Result<Model> {
         return Err(model.refused.remove(0).1.into());
     }
     model.properties.extend(request.columns.as_ref().map(|shown| elaborator.table(shown)).transpose()?);
+    model.score = request.score.as_ref().map(|score| values::quantity(elaborator.expr(score)?)).transpose()?;
     let is_integer = |constant: &&form::Constant| matches!(constant.ty, form::Type::Int(..));
     model.integer_params = network.constants.iter().filter(is_integer).map(|it| it.name.text.clone()).collect();
     model.entities.push(Entity { vars: elaborator.vars, ..Entity::default() });

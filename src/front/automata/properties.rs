@@ -2,12 +2,12 @@
 
 use super::Elaborator;
 use super::form::{self, Bound, End, Network, Path, Query, Scale};
-use super::values::mismatch;
+use super::values::quantity;
 use super::variables::scalars;
 use crate::diag::{Diagnostic, Result, Span};
 use crate::front::odds::MOST_BY_DEFAULT;
 use crate::front::threshold::requirement;
-use crate::ir::{Atom, ColumnKind, Expr, Formula, Goal, Heading, Property, Type, Unary};
+use crate::ir::{Atom, ColumnKind, Expr, Formula, Goal, Heading, Property, Type};
 use crate::stats::Question;
 
 /// The most conditions that one formula may come to.
@@ -150,12 +150,7 @@ impl<'a> Elaborator<'a> {
         for (name, value) in columns {
             let labels = if value.ty == Type::Bool { vec!["false".to_owned(), "true".to_owned()] } else { Vec::new() };
             headings.push(Heading { name, kind: ColumnKind::Variable, labels });
-            let value = match value.ty {
-                Type::Array(..) => return Err(mismatch(&value, "a number or a truth value")),
-                Type::Real => value,
-                _ => Expr::unary(Unary::ToReal, value, Type::Real, span),
-            };
-            atom(value, &mut atoms)?;
+            atom(quantity(value)?, &mut atoms)?;
         }
         Ok(Property { name: String::new(), goal: Goal::Table(headings), atoms, span })
     }

@@ -123,3 +123,13 @@ pub fn item(array: &Expr, index: Expr, span: Span) -> Result<Expr> {
     };
     Ok(Expr::new(Kind::Index(Box::new(array.clone()), Box::new(offset)), (**ty).clone(), span))
 }
+
+/// A number or a truth value, as a real.
+pub fn quantity(value: Expr) -> Result<Expr> {
+    let span = value.span;
+    match value.ty {
+        Type::Array(..) => Err(mismatch(&value, "a number or a truth value")),
+        Type::Real => Ok(value),
+        _ => Ok(Expr::unary(Unary::ToReal, value, Type::Real, span)),
+    }
+}

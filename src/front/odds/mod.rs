@@ -149,11 +149,12 @@ pub struct Additions<'a> {
     pub formulas: Vec<(&'a str, ast::Query)>,
     /// Asks for a table of one trace, with these columns besides the usual ones.
     pub columns: Option<Vec<(&'a str, ast::Expr)>>,
+    pub score: Option<ast::Expr>,
 }
 
 /// Gives a model whose properties are the declared ones, then the added formulas, and then the table.
 pub fn elaborate(declarations: &[ast::Declaration], additions: &Additions) -> Result<Model> {
-    let Additions { params, varied, formulas, columns } = additions;
+    let Additions { params, varied, formulas, columns, score } = additions;
     let mut elaborator = Elaborator { varied, ..Elaborator::default() };
     let declared = elaborator.declare(declarations)?;
     elaborator.set_params(params)?;
@@ -175,6 +176,9 @@ pub fn elaborate(declarations: &[ast::Declaration], additions: &Additions) -> Re
         model.properties.push(property);
     }
     model.properties.extend(columns.as_ref().map(|shown| elaborator.table(declarations, &model, shown)).transpose()?);
+    if let Some(score) = score {
+        model.score = Some(pure(elaborator.within(Scope::default(), |this| this.quantity(score))?, "a score")?);
+    }
     let is_integer = |name: &&&str| {
         matches!(elaborator.globals[**name], Global::Constant { is_param: true, .. })
             && elaborator.values[**name].ty.is_int()

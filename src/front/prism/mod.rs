@@ -97,5 +97,6 @@ pub fn model(network: &Network, selection: &Selection, sources: &mut Sources) ->
         let columns = shown.iter().map(|text| Ok((text.trim(), expression("--show", text)?)));
         request.columns = Some(columns.collect::<Result<_>>()?);
     }
+    request.score = selection.score.map(|text| expression("--score", text)).transpose()?;
     automata::elaborate(network, &request)
 }

@@ -56,7 +56,7 @@ pub struct Setting {
 impl Setting {
     pub fn variant<'a>(&'a self, reuse: Option<&'a Model>) -> Variant<'a> {
         let Self { ref params, varied, samples_only, paired } = *self;
-        Variant { params, varied, samples_only, paired, reuse, columns: None, journal: false }
+        Variant { params, varied, samples_only, paired, reuse, ..Variant::default() }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::analysis::{Analysis, Motion};
 use super::layout::Layout;
-use crate::ir::{EntityId, Expr, Fold, Iteration, Kind, LocalId, Source, VarId};
+use crate::ir::{EntityId, Expr, Fold, Iteration, Kind, Source, VarId};
 use crate::semantics::curves::{total, variable};
 use crate::semantics::runtime::SUM_WORDS;
 
@@ -12,12 +12,29 @@ use crate::semantics::runtime::SUM_WORDS;
 const SHORTEST_ARRAY: usize = 8;
 
 /// Whom an expression serves.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Client {
     Model,
     Flow,
     /// Properties have caches of their own, so that watching a trace cannot change its rounding.
     Observer,
+    /// As `Observer`. Gauges are put together from parts of the model, so their locals are not unique.
+    Gauge,
+}
+
+impl Client {
+    pub fn only_watches(self) -> bool {
+        matches!(self, Client::Observer | Client::Gauge)
+    }
+
+    /// What the copies of one aggregate have in common.
+    fn key(self, iteration: &Iteration) -> (usize, Client) {
+        match self {
+            Client::Gauge => (std::ptr::from_ref(iteration).addr(), self),
+            Client::Flow => (iteration.item, Client::Model),
+            _ => (iteration.item, self),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -49,12 +66,12 @@ pub struct Cache<'a> {
 #[derive(Default)]
 pub struct Caches<'a> {
     pub all: Vec<Cache<'a>>,
-    by_item: HashMap<(LocalId, bool), usize>,
+    by_item: HashMap<(usize, Client), usize>,
 }
 
 impl<'a> Caches<'a> {
     pub fn find(&self, iteration: &Iteration, client: Client) -> Option<usize> {
-        let cache = self.by_item.get(&(iteration.item, client == Client::Observer)).copied();
+        let cache = self.by_item.get(&client.key(iteration)).copied();
         // Curves that are being solved have no total yet.
         cache.filter(|&cache| client != Client::Flow || self.all[cache].motion != Motion::Curve)
     }
@@ -79,7 +96,7 @@ impl<'a> Caches<'a> {
                 Over::Array { length, .. } => layout.add_state(length),
             };
             let address = layout.add_state(1 + total_words);
-            self.by_item.insert((iteration.item, client == Client::Observer), self.all.len());
+            self.by_item.insert(client.key(iteration), self.all.len());
             self.all.push(Cache { expr, fold: *fold, iteration, term, over, motion, address, terms, client });
         });
     }

@@ -1,7 +1,7 @@
 //! Passes a change on to its readers, and brings the stale ones up to date after the event.
 
 use super::Routine;
-use super::caches::{Client, Over};
+use super::caches::Over;
 use super::emitter::{Emitter, ZERO};
 use super::wiring::{Job, Place, Reader};
 use crate::diag::Span;
@@ -17,7 +17,7 @@ impl Emitter<'_> {
                 let (stage, job) = &self.cx.wiring.stages[stage];
                 matches!(job, Job::Curves { .. }) || (!own && stage.own.is_some() && !matches!(job, Job::Atoms))
             }
-            Reader::Cache { cache, own } => !own && self.cx.caches.all[cache].client != Client::Observer,
+            Reader::Cache { cache, own } => !own && !self.cx.caches.all[cache].client.only_watches(),
             Reader::Stamp(_) => true,
             Reader::Atoms(_) => false,
         })

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::caches::Client;
 use super::flowing::{Cell, Horizon, Value};
+use super::forks::Drawn;
 use super::{Context, Output, Routine};
 use crate::diag::Span;
 use crate::exec::{Binary, Builder, Class, Function, Label, Operand, Register};
@@ -75,6 +76,8 @@ pub struct Emitter<'a> {
     pub stage: Option<usize>,
     /// Whether changes are not passed on to guards, as [`Context::lean`] allows.
     pub lean: bool,
+    /// The last draw that was lowered.
+    pub drawn: Option<Drawn>,
     first_scratch: usize,
 }
 
@@ -116,6 +119,7 @@ impl<'a> Emitter<'a> {
             unborn: false,
             stage: None,
             lean: cx.lean,
+            drawn: None,
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::analysis::Motion;
 use super::emitter::{Complaint, Emitter, Local, ONE, ZERO, class_of, complaint};
 use super::flowing::{Shape, Value};
+use super::forks::Drawn;
 use super::layout::line;
 use crate::diag::{Diagnostic, Span};
 use crate::exec::{Binary as Low, Class, Operand};
@@ -106,7 +107,11 @@ impl Emitter<'_> {
             Kind::Aggregate(fold, iteration, term) => return self.aggregate(expr, *fold, iteration, term),
             Kind::Draw(law, arguments) => {
                 let arguments: Vec<Operand> = arguments.iter().map(|argument| self.value(argument).at).collect();
-                self.draw(*law, &arguments, span)
+                let drawn = self.draw(*law, &arguments, span);
+                if *law == Law::Bernoulli {
+                    self.one_came_up(span, drawn);
+                }
+                drawn
             }
             Kind::Spawn { entity, arguments, instance } => self.spawn(*entity, arguments, instance.as_deref(), span),
             Kind::Choose { weighted, arms, otherwise } => {
@@ -312,7 +317,9 @@ impl Emitter<'_> {
         {
             let standard = self.host(Op::StandardNormal, &[]);
             let spread = self.mul(sd, standard);
-            return self.add(mean, spread);
+            let value = self.add(mean, spread);
+            self.drawn = Some(Drawn { law: Op::Normal, arguments: arguments.to_vec(), value });
+            return value;
         }
         let (operation, call, hint) = match law {
             Law::Bernoulli => (Op::Bernoulli, "bernoulli({})", "a probability lies between 0 and 1"),
@@ -342,6 +349,7 @@ impl Emitter<'_> {
         let result = self.host(operation, arguments);
         let bad = if result.class() == Class::Int { self.eq(result, BAD_INT) } else { self.ne(result, result) };
         self.forbid(bad, complaint(span, &format!("cannot draw from {call}")).hint(hint), arguments);
+        self.drawn = Some(Drawn { law: operation, arguments: arguments.to_vec(), value: result });
         result
     }
 }

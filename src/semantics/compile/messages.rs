@@ -88,6 +88,7 @@ impl Emitter<'_> {
         if let Some(delivery) = &options.delivery {
             let chance = self.scalar(delivery);
             let delivered = if chance == Operand::Real(1.0) { ONE } else { self.host(Op::Bernoulli, &[chance]) };
+            self.one_came_up(delivery.span, delivered);
             let lost = self.ne(delivered, ONE);
             self.when(lost, |e| {
                 let invalid = e.eq(delivered, BAD_INT);

@@ -13,11 +13,13 @@ mod emitter;
 mod expressions;
 mod flowing;
 mod flows;
+mod forks;
 mod journal;
 mod layout;
 mod lifecycle;
 mod messages;
 mod series;
+mod slim;
 mod statements;
 mod triggers;
 mod watchers;
@@ -34,7 +36,7 @@ use super::plan::{ChainPlan, Plan, word};
 use super::runtime::{Environment, Runtime};
 use crate::diag::{Diagnostic, Result};
 use crate::exec::{Backend, Builder, Executable, Function, FunctionId, Machine, Program};
-use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Type, VarId};
+use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Property, Type, VarId};
 use analysis::Analysis;
 use caches::{Caches, Client};
 use chain::ChainLayout;
@@ -64,6 +66,10 @@ pub struct Build<'a> {
     /// Whether outcomes are enumerated, and states are packed. Without a log, it is only fit to step from those that
     /// were unpacked.
     pub exhaustive: bool,
+    /// Whether a trace can be forked.
+    pub forks: bool,
+    /// Groups of real values that can be read at any time. The first is kept ready for being read after every event.
+    pub gauges: &'a [Vec<Expr>],
     /// A model whose machine code is used again if it is the same.
     pub reuse: Option<&'a Compiled>,
 }
@@ -98,6 +104,9 @@ enum Routine {
     /// Takes one of the moves of a region.
     Take(usize),
     Derive(VarId),
+    ForgetHazards,
+    /// Leaves a group of gauges at an address.
+    ReadGauges(usize, usize),
 }
 
 /// All that is known before code is written.
@@ -112,6 +121,8 @@ struct Context<'a> {
     tracks_deadlock: bool,
     journal: bool,
     exhaustive: bool,
+    forks: bool,
+    gauges: &'a [Vec<Expr>],
     /// Whether every event is followed by packing alone, so that it need not keep guards or idle slots up to date.
     lean: bool,
 }
@@ -149,12 +160,16 @@ fn has_next(formula: &Formula) -> bool {
 }
 
 impl<'a> Context<'a> {
-    fn new(model: &'a Model, build: Build) -> Self {
+    fn new(model: &'a Model, build: Build<'a>) -> Self {
         let atoms = || model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
-        let analysis = Analysis::new(model, model.code().chain(atoms()));
+        let analysis = Analysis::new(model, model.code().chain(atoms()).chain(build.gauges.iter().flatten()));
         let mut layout = Layout::new(model, &analysis);
         for (id, entity) in model.entities.iter().enumerate().filter(|_| build.paired) {
             layout.entities[id].firings = Some(layout.add_to_record(id, entity.triggers.len()));
+        }
+        let is_at_risk = |property: &&Property| build.forks || property.is_mean();
+        if let Some(horizon) = model.properties.iter().filter(is_at_risk).map(Property::horizon).reduce(f64::min) {
+            layout.plan.slim = slim::find(model, horizon);
         }
         let mut caches = Caches::default();
         model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));
@@ -162,6 +177,9 @@ impl<'a> Context<'a> {
         atoms()
             .filter(|_| !build.exhaustive)
             .for_each(|atom| caches.collect(atom, Client::Observer, &analysis, &mut layout));
+        for gauge in build.gauges.first().into_iter().flatten() {
+            caches.collect(gauge, Client::Gauge, &analysis, &mut layout);
+        }
         let wiring =
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }
                 .wire();
@@ -184,6 +202,8 @@ impl<'a> Context<'a> {
             tracks_deadlock,
             journal: build.journal,
             exhaustive: build.exhaustive,
+            forks: build.forks,
+            gauges: build.gauges,
             lean,
         }
     }
@@ -221,6 +241,8 @@ impl<'a> Context<'a> {
             Routine::Weigh(region) => emitter.weigh_region(region),
             Routine::Take(region) => emitter.take_region(region),
             Routine::Derive(var) => emitter.derive(var),
+            Routine::ForgetHazards => emitter.forget_hazards(),
+            Routine::ReadGauges(group, address) => emitter.read_gauges(group, address),
         }
         emitter.finish()
     }
@@ -239,6 +261,13 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
         plan.chain = Some(ChainPlan { advance: output.id(Routine::Advance), ..chain.plan.clone() });
     } else {
         plan.observe = output.id(Routine::Observe(0));
+    }
+    plan.anatomy.population_changes |= build.forks;
+    plan.forget_hazards = build.forks.then(|| output.id(Routine::ForgetHazards));
+    for (group, gauges) in build.gauges.iter().enumerate() {
+        let address = output.static_words;
+        output.static_words += gauges.len();
+        plan.gauges.push((output.id(Routine::ReadGauges(group, address)), address..output.static_words));
     }
     plan.rest_changed = context.is_read(Place::Rest).then(|| output.id(Routine::RestChanged));
     plan.tracks_deadlock = context.tracks_deadlock;

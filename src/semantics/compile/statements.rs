@@ -326,10 +326,12 @@ impl Emitter<'_> {
         for (index, (threshold, (_, body))) in thresholds.into_iter().zip(arms).enumerate() {
             let chosen = if otherwise.is_none() && index + 1 == arms.len() { ONE } else { self.lt(point, threshold) };
             self.when(chosen, |e| {
+                e.came_up(expr.span, Some(index));
                 e.branch_into(cell, expr, body);
                 e.jump(end);
             });
         }
+        self.came_up(expr.span, Some(arms.len()));
         otherwise.into_iter().for_each(|body| self.branch_into(cell, expr, body));
         self.place(end);
         self.contents(cell)

@@ -3,6 +3,7 @@
 use super::Routine;
 use super::analysis::{Motion, is_continuous};
 use super::emitter::{Emitter, Exits, ONE, ZERO, complaint};
+use super::forks::{Drawn, is_shifted_draw};
 use super::wiring::{Place, Watcher};
 use crate::exec::{Builder, Class, Operand};
 use crate::ir::{Cause, Comparison, EntityId, Expr, Kind, ModeId, Trigger, Unary};
@@ -98,6 +99,9 @@ impl<'a> Emitter<'a> {
     pub fn start_timer(&mut self, running: Running, expr: &Expr) {
         let delay = self.delay(expr);
         self.arm(if is_continuous(expr) { Op::StartRandom } else { Op::StartTimer }, running, Purpose::Timer, delay);
+        if is_continuous(expr) && is_shifted_draw(expr) {
+            self.note_wait(running);
+        }
     }
 
     pub fn require_rate(&mut self, valid: Operand, rate: Operand, expr: &Expr) {
@@ -118,6 +122,8 @@ impl<'a> Emitter<'a> {
         let wait = |e: &mut Self| {
             let delay = e.host(Op::ExponentialRate, &[rate]);
             e.arm(Op::StartRandom, running, Purpose::Random, delay);
+            e.drawn = Some(Drawn { law: Op::ExponentialRate, arguments: vec![rate], value: delay });
+            e.note_wait(running);
         };
         self.if_else(positive, wait, |e| e.cancel(running));
     }
@@ -149,6 +155,7 @@ impl<'a> Emitter<'a> {
         let running = self.running(index);
         let Trigger { mode, cause, body, .. } = running.trigger;
         self.begin_firing(index);
+        self.came_up(running.trigger.span, None);
         match cause {
             Cause::After(_) => self.cancel(running),
             Cause::HeldFor { .. } => self.cancel(Running { slot: running.slot + 1, ..running }),

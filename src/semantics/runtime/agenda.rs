@@ -47,6 +47,7 @@ impl Block {
 }
 
 /// A due time for each of a growing number of indices, and the earliest of them.
+#[derive(Clone)]
 pub struct Agenda {
     top: Block,
     /// The layers under the top, lowest first. Each block is a leaf of the layer above.

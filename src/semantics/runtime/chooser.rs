@@ -51,13 +51,21 @@ fn enumerate(trail: &mut Trail, law: Op, a: u64, b: u64) -> i64 {
 impl Chooser {
     /// The generator of one trace, which depends on nothing else.
     pub fn new(seed: u64, trace: u64) -> Self {
-        let key = mix(mix(0, seed), trace);
+        Self::keyed(mix(mix(0, seed), trace))
+    }
+
+    fn keyed(key: u64) -> Self {
         let generator = Xoshiro256PlusPlus::seed_from_u64(key);
         Self { unused: generator.clone(), generator, drew_before: false, key, trail: None }
     }
 
     pub fn restart(&mut self, seed: u64, trace: u64) {
         *self = Self { trail: self.trail.take(), ..Self::new(seed, trace) };
+    }
+
+    /// Moves to the random numbers of one of a trace's forks.
+    pub fn fork(&mut self, seed: u64, trace: u64, stream: u64) {
+        *self = Self { drew_before: true, ..Self::keyed(mix(mix(mix(1, seed), trace), stream)) };
     }
 
     /// Moves to the random numbers that this trace has for an occasion.

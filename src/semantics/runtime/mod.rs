@@ -7,6 +7,7 @@ mod chain;
 mod chooser;
 mod codec;
 mod enumeration;
+mod fork;
 mod growth;
 mod hull;
 mod journal;
@@ -31,10 +32,11 @@ pub use bits::width;
 pub use chain::{Earned, Pause};
 pub use chooser::mix;
 pub use codec::{Codec, MAX_CROWD};
+pub use fork::Saved;
 pub use pack::Workspace;
 pub use precise::SUM_WORDS;
 pub use snapshot::Snapshot;
-pub use world::World;
+pub use world::{Luck, World};
 
 use super::curves::{self, Curve, Expansion, View};
 use super::fault::{Halt, Limits};
@@ -93,6 +95,8 @@ pub struct Runtime {
     environment: Environment,
     chooser: Chooser,
     schedule: Schedule,
+    /// By slot, if traces can be forked.
+    waits: Vec<Option<fork::Wait>>,
     post: Post,
     population: Population,
     expansion: Expansion,
@@ -120,6 +124,7 @@ impl Runtime {
             plan,
             chooser: Chooser::new(0, 0),
             schedule: Schedule::default(),
+            waits: Vec::new(),
             post: Post::default(),
             population: Population::default(),
             expansion: Expansion::new(environment.tolerance),
@@ -146,6 +151,7 @@ impl Runtime {
         memory.set_real(word::CROSSED, -1.0);
         self.chooser.restart(seed, trace);
         self.schedule.reset(self.plan.channels.len());
+        self.waits.clear();
         self.post.reset(&self.plan);
         self.population.reset(self.plan.entities.len());
         self.expansion.begin_watch();
@@ -159,6 +165,7 @@ impl Runtime {
     fn bytes(&self, words: usize) -> usize {
         8 * words
             + self.schedule.bytes()
+            + size_of_val(&self.waits[..])
             + self.post.bytes()
             + size_of_val(&self.stack[..])
             + self.expansion.bytes()
@@ -293,6 +300,7 @@ impl Host for Runtime {
 
             Op::StartTimer => self.schedule.start_timer(a, arguments[1], arguments[2], real(3)),
             Op::StartRandom => self.schedule.start_random(a, arguments[1], arguments[2], real(3)),
+            Op::NoteWait => self.note_wait(memory, a, Op::from_code(b as u8), real(2)),
             Op::Cancel => self.schedule.cancel(a),
             Op::Enable => {
                 self.schedule.assign(a, arguments[1], arguments[2]);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::precise::Instant;
 use super::progress::Progress;
 use super::schedule::{Slot, State};
@@ -19,6 +21,15 @@ type Step = Result<(), Box<Stop>>;
 /// The steps between two looks at the limits.
 const MOVES_PER_LOOK: u64 = 1024;
 
+/// What chance has done to a trace so far.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Luck {
+    /// Whether it has drawn anything at random.
+    pub has_drawn: bool,
+    /// As [`word::SLIM`].
+    pub slim: u64,
+}
+
 /// One running trace of a model. Its buffers serve one trace after another.
 pub struct World<'a> {
     code: &'a Executable<Runtime>,
@@ -30,7 +41,7 @@ pub struct World<'a> {
     /// The trigger or flow that last ran, to blame if time stands still.
     pub(super) last: Slot,
     pub(super) skips_guards: bool,
-    progress: Progress,
+    pub(super) progress: Progress,
     due: Vec<usize>,
     arriving: Vec<Flight>,
 }
@@ -71,9 +82,8 @@ impl<'a> World<'a> {
         self.machine.host.events
     }
 
-    /// Whether the trace has drawn anything at random so far.
-    pub fn has_drawn(&self) -> bool {
-        self.machine.host.chooser.has_drawn()
+    pub fn luck(&self) -> Luck {
+        Luck { has_drawn: self.machine.host.chooser.has_drawn(), slim: self.machine.memory[word::SLIM] }
     }
 
     pub fn take_journal(&mut self) -> Vec<Entry> {
@@ -176,7 +186,7 @@ impl<'a> World<'a> {
     }
 
     #[inline(always)]
-    fn move_to(&mut self, instant: Instant) {
+    pub(super) fn move_to(&mut self, instant: Instant) {
         let now = &mut self.machine.host.schedule.now;
         if instant.time > now.time {
             (*now, self.place) = (instant, 0);
@@ -298,7 +308,7 @@ impl<'a> World<'a> {
 
     /// Lets the messages of this instant arrive, in the order of their sending, and brings the state up to date.
     #[inline(never)]
-    fn deliver(&mut self) -> Step {
+    pub(super) fn deliver(&mut self) -> Step {
         let host = &mut self.machine.host;
         while host.post.transit.next().time <= host.schedule.now.end() {
             self.arriving.push(host.post.transit.pop());

@@ -105,7 +105,7 @@ fn review_constant(summary: &Summary, samples: u64, target: &Target) -> Review {
 }
 
 /// Student's interval, with the side of the long tail moved out by the Cornish-Fisher term.
-fn interval(summary: &Summary, alpha: f64) -> (f64, f64) {
+pub(super) fn interval(summary: &Summary, alpha: f64) -> (f64, f64) {
     let Summary { mean, standard_error, skewness, freedom, .. } = *summary;
     if standard_error == 0.0 {
         return (mean, mean);

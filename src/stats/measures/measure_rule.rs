@@ -46,6 +46,11 @@ impl MeasureRule {
         })
     }
 
+    /// Says whether the rule must go on, however narrow its interval is.
+    pub fn hold(&mut self, is_held: bool) {
+        self.0.is_held = is_held;
+    }
+
     /// Whether the rule has seen enough.
     pub fn is_stopped(&self) -> bool {
         self.0.is_stopped()

@@ -92,6 +92,8 @@ pub(super) struct Run<L, R> {
     samples: u64,
     next_look: u64,
     stopped: bool,
+    /// Keeps the run going, up to its limit.
+    pub is_held: bool,
     /// Whether any trace drew at random.
     random: bool,
     /// The first trace's value, if it is finite and the trace drew nothing.
@@ -100,7 +102,7 @@ pub(super) struct Run<L, R> {
 
 impl<L: Estimator, R: Estimator> Run<L, R> {
     pub fn new(estimator: Either<L, R>, target: Target) -> Self {
-        Self { estimator, target, samples: 0, next_look: 1, stopped: false, random: false, exact: None }
+        Self { estimator, target, samples: 0, next_look: 1, stopped: false, is_held: false, random: false, exact: None }
     }
 
     /// Counts a trace, which `record` adds to the estimator, unless the run has stopped.
@@ -132,6 +134,9 @@ impl<L: Estimator, R: Estimator> Run<L, R> {
         }
         let Review { mut answer, needed } = self.estimator.get().review(self.samples, &self.target);
         if !self.stopped {
+            if answer.interval == IntervalKind::Approximate && answer.lower == answer.upper {
+                answer.set_interval(answer.interval, UNBOUNDED);
+            }
             answer.note = Some(match answer.interval {
                 IntervalKind::Approximate => "stopped early; the interval may be too narrow".into(),
                 _ => "stopped early; the interval is valid all the same".into(),
@@ -161,7 +166,7 @@ impl<L: Estimator, R: Estimator> Run<L, R> {
         }
         self.estimator.get_mut().prepare(samples, &target);
         let review = self.estimator.get().review(samples, &target);
-        let enough = review.needed <= samples || !self.random;
+        let enough = (review.needed <= samples && !self.is_held) || !self.random;
         self.stopped = samples >= target.limit || (enough && target.fixed.is_none());
         self.next_look =
             self.estimator.get().next_look(samples, target.fixed.unwrap_or(review.needed)).min(target.limit);

@@ -90,7 +90,13 @@ impl Emitter<'_> {
         let use_up = |e: &mut Self| e.store(chain.plan.pace, pace::NEXT, pace::UNDRAWN);
         self.seldom_else(is_drawn, use_up, |e| {
             let delay = if chain.source.continuous { e.host(Op::ExponentialRate, &[total]) } else { 1.0.into() };
-            let sum = e.add(now, delay);
+            let mut start = now;
+            if e.cx.forks && chain.source.continuous {
+                let quiet = e.real_at(chain.plan.pace, pace::QUIET_UNTIL);
+                let is_later = e.lt(now, quiet);
+                start = e.select(is_later, quiet, now);
+            }
+            let sum = e.add(start, delay);
             e.set(next, sum);
         });
         let attention = self.real_at(word::ATTENTION, 0);

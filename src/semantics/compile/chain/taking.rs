@@ -177,7 +177,14 @@ impl Emitter<'_> {
         self.log_round(command, of_move, round, &values);
     }
 
-    fn pick_branch(&mut self, Command { branches, span, .. }: &Command) -> Operand {
+    fn pick_branch(&mut self, command: &Command) -> Operand {
+        let branch = self.draw_branch(command);
+        self.came_up(command.span, None);
+        self.one_came_up(command.span, branch);
+        branch
+    }
+
+    fn draw_branch(&mut self, Command { branches, span, .. }: &Command) -> Operand {
         let running_total = |total: &mut f64, chance: &Kind| {
             let Kind::Real(chance) = chance else { return None };
             *total += chance;

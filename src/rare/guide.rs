@@ -1,0 +1,55 @@
+//! What the pilot has learnt of how to read a state.
+
+use serde::{Deserialize, Serialize};
+
+use super::Route;
+
+/// The weight of a distance that most plain traces bring to 0, against 1 for the others.
+const COMMON: f64 = 1.0 / 16.0;
+
+/// A sum of features, each with its factor. The last feature is the plain distance, for which an empty sum stands.
+pub type Blend = Vec<(usize, f64)>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Guide {
+    /// Makes the terms of a distance comparable.
+    weights: Vec<f64>,
+    /// The routes, those with the most to overcome first.
+    precedence: Vec<usize>,
+    /// By route: what the pilot has learnt to use in place of its plain distance, if anything.
+    pub blends: Vec<Blend>,
+}
+
+impl Guide {
+    /// From the [`Haul::Probe`](super::Haul::Probe) of some plain traces.
+    pub fn new(routes: &[Route], terms: usize, probes: &[Vec<(f64, bool)>]) -> Self {
+        let size = |term: usize| probes.iter().map(|probe| probe[term].0).fold(0.0, f64::max);
+        let weight = |term: usize| {
+            let is_common = 2 * probes.iter().filter(|probe| probe[term].1).count() > probes.len();
+            (if is_common { COMMON } else { 1.0 }) / Some(size(term)).filter(|size| size.is_normal()).unwrap_or(1.0)
+        };
+        let extent = |route: usize| routes[route].terms.clone().map(size).sum::<f64>();
+        let mut precedence: Vec<_> = (0..routes.len()).collect();
+        precedence.sort_by(|&a, &b| extent(b).total_cmp(&extent(a)));
+        Self { weights: (0..terms).map(weight).collect(), precedence, blends: vec![Vec::new(); routes.len()] }
+    }
+
+    /// A term that has no value is as far as it gets in a plain trace, if others can still guide.
+    pub fn distance(&self, route: &Route, terms: &[f64]) -> f64 {
+        let unknown = if route.terms.len() > 1 { 1.0 } else { f64::INFINITY };
+        let weighted = route.terms.clone().map(|term| self.weights[term] * terms[term]);
+        weighted.map(|term| if term.is_nan() { unknown } else { term.max(-1e300) }).sum()
+    }
+
+    /// The route that a trace has taken to the outcome, given the terms there and after the event before.
+    ///
+    /// Each trace counts on one route only, so the routes' chances add up whatever this says.
+    pub fn owner(&self, routes: &[Route], at_end: &[f64], before: &[f64]) -> usize {
+        let key = |route: usize| [at_end, before].map(|terms| self.distance(&routes[route], terms));
+        self.precedence
+            .iter()
+            .copied()
+            .reduce(|best, route| if key(route) < key(best) { route } else { best })
+            .unwrap_or(0)
+    }
+}

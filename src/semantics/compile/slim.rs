@@ -1,0 +1,111 @@
+//! Finds the chances in a model that are too slim for a usual number of traces to meet, and notes when one comes up.
+//!
+//! A mean, or a chance found by splitting, can hang on one of them without any trace showing it.
+
+use super::emitter::Emitter;
+use super::evaluate_constant;
+use crate::diag::Span;
+use crate::exec::{Binary as Low, Operand};
+use crate::ir::{Binary, Cause, Expr, Kind, Law, Model, Type};
+use crate::semantics::plan::{SlimChance, word};
+
+/// A usual number of traces meets any chance above this.
+const SLIM: f64 = 1e-3;
+
+fn constant(expr: &Expr) -> Option<f64> {
+    match expr.kind {
+        Kind::Real(value) => Some(value),
+        _ if expr.ty != Type::Real || expr.variable_part().is_some() => None,
+        _ => evaluate_constant(expr).ok().map(|words| f64::from_bits(words[0])),
+    }
+}
+
+/// The constant factor of a chance or a rate, which may also follow the state.
+fn size(expr: &Expr) -> Option<f64> {
+    constant(expr).or_else(|| match &expr.kind {
+        Kind::Binary(Binary::Multiply, left, right) => {
+            [left, right].into_iter().filter_map(|it| size(it)).reduce(|a, b| a * b)
+        }
+        Kind::Binary(Binary::Divide, left, right) => Some(size(left).unwrap_or(1.0) / constant(right)?),
+        Kind::If(_, then, otherwise) => {
+            [then, otherwise].into_iter().filter_map(|it| size(it)).filter(|&size| size > 0.0).reduce(f64::min)
+        }
+        _ => None,
+    })
+}
+
+fn rate(cause: &Cause) -> Option<f64> {
+    match cause {
+        Cause::Rate(rate) => size(rate),
+        Cause::After(delay) | Cause::Every(delay) => match &delay.kind {
+            Kind::Draw(Law::ExponentialRate, rate) => size(&rate[0]),
+            Kind::Draw(Law::ExponentialMean, mean) => constant(&mean[0]).map(f64::recip),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Those of the outcomes of a draw, by their numbers.
+fn chances(code: &Expr) -> Vec<Option<f64>> {
+    match &code.kind {
+        Kind::Draw(Law::Bernoulli, chance) => vec![constant(&chance[0]).map(|it| 1.0 - it), size(&chance[0])],
+        Kind::Choose { weighted, arms, otherwise } => {
+            let total = arms.iter().map(|(weight, _)| constant(weight)).sum::<Option<f64>>();
+            let share = |(weight, _): &(Expr, Expr)| Some(size(weight)? / if *weighted { total? } else { 1.0 });
+            let rest = total.map(|total| 1.0 - total).filter(|&rest| rest > arms.len() as f64 * f64::EPSILON);
+            arms.iter().map(share).chain(otherwise.as_ref().map(|_| rest)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The slimmest, as many as have a bit in [`word::SLIM`], for traces that last at least up to the `horizon`.
+pub fn find(model: &Model, horizon: f64) -> Vec<SlimChance> {
+    let (mut draws, mut rates) = (Vec::new(), Vec::new());
+    let mut add = |span: Span, chances: Vec<Option<f64>>| {
+        draws.extend(chances.into_iter().enumerate().filter_map(|(outcome, it)| Some(((span, Some(outcome)), it?))));
+    };
+    model.code().for_each(|code| code.walk(&mut |part| add(part.span, chances(part))));
+    for delivery in model.channels.iter().filter_map(|channel| channel.delivery.as_ref()) {
+        add(delivery.span, vec![constant(delivery).map(|it| 1.0 - it), size(delivery)]);
+    }
+    for command in model.chain.iter().flat_map(|chain| &chain.commands) {
+        add(command.span, command.branches.iter().map(|branch| size(&branch.chance)).collect());
+        rates.extend(size(&command.rate).map(|rate| ((command.span, None), rate)));
+    }
+    let triggers = model.entities.iter().flat_map(|entity| &entity.triggers);
+    rates.extend(triggers.filter_map(|trigger| Some(((trigger.span, None), rate(&trigger.cause)?))));
+    // A trace without a bound lasts at least as long as the quickest move takes.
+    let quickest = rates.iter().map(|&(_, rate)| rate).fold(0.0, f64::max);
+    let duration = if horizon.is_finite() { horizon } else { quickest.recip() };
+    let all = draws.into_iter().chain(rates.into_iter().map(|(site, rate)| (site, rate * duration)));
+    let mut slim: Vec<_> = all.filter(|&(_, chance)| chance > 0.0 && chance < SLIM).collect();
+    slim.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let mut found = Vec::<SlimChance>::new();
+    for ((span, outcome), chance) in slim {
+        if found.len() < 64 && found.iter().all(|known| (known.span, known.outcome) != (span, outcome)) {
+            found.push(SlimChance { span, outcome, chance });
+        }
+    }
+    found
+}
+
+impl Emitter<'_> {
+    /// Notes that this outcome of a draw has come up, or without one that this trigger or command has.
+    pub fn came_up(&mut self, span: Span, outcome: Option<usize>) {
+        let slim = &self.cx.layout.plan.slim;
+        if let Some(bit) = slim.iter().position(|it| (it.span, it.outcome) == (span, outcome)) {
+            self.update(word::SLIM, 0, Low::Or, 1i64 << bit);
+        }
+    }
+
+    /// As [`Self::came_up`], for an outcome that is known only when the code runs.
+    pub fn one_came_up(&mut self, span: Span, outcome: Operand) {
+        let slim = self.cx.layout.plan.slim.iter().filter(|it| it.span == span);
+        for number in slim.filter_map(|it| it.outcome) {
+            let is_it = self.eq(outcome, number);
+            self.seldom(is_it, |e| e.came_up(span, Some(number)));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Where splitting cannot work, the interval still holds the truth.
+
+use std::ops::ControlFlow;
+
+use oddsmith::{Input, Options, Outcome, Progress, Verdict};
+use statrs::distribution::{ContinuousCDF, DiscreteCDF, Normal, Poisson};
+
+use super::exact::{self, model};
+use super::{check, finds, only, relative};
+use crate::support::assert_contains;
+
+#[track_caller]
+fn assert_gives_up(input: &Input, options: &Options, chance: f64, reason: &str) {
+    let report = check(input, options);
+    let result = &report.results[0];
+    assert!(!result.is_split() && (result.lower..=result.upper).contains(&chance), "{report}");
+    assert!(result.verdict.is_none_or(|verdict| verdict == Verdict::Undecided), "{report}");
+    assert_eq!(report.exit_code(), if result.complete { 0 } else { 3 });
+    assert_contains(&report.to_string(), reason);
+}
+
+#[test]
+fn a_score_that_leads_away_gives_no_verdict() {
+    let input = model("burst.odds").formula("P<=1e-10 [ F[0, 5] arrivals >= many ]");
+    let input = Input { score: Some("-arrivals".into()), ..input };
+    assert_gives_up(&input, &relative(0.5, 1), exact::burst(24), "the score did not lead to the outcome");
+}
+
+#[test]
+fn forks_of_one_trace_are_not_taken_for_independent_trials() {
+    let input = model("hard/born_bad.odds").formula("P<=1e-9 [ F[0, 5] flaw > 6 ]");
+    assert_gives_up(&input, &relative(0.5, 1), Normal::standard().sf(6.0), "splitting was given up");
+}
+
+#[test]
+fn a_slim_chance_that_no_trial_met_is_not_left_out() {
+    // The flood comes in a busy period of mean length 1/2.
+    let input = model("hard/sudden_jump.odds").set("flood", 1e-8);
+    assert_gives_up(&input, &relative(0.5, 1), 5e-9 + exact::overflow(20), "a chance of 1.0e-5 at line 9");
+}
+
+#[test]
+fn a_way_without_levels_is_not_left_out() {
+    let scenario =
+        "var arrivals = 0; rate 1 { arrivals += 1 }; var hit = false; after 1 { hit = binomial(8, 0.1) == 8 }";
+    let input = Input::text(scenario).formula("P=? [ F[0, 5] (arrivals >= 24 || hit) ]");
+    assert_gives_up(
+        &input,
+        &relative(0.5, 1),
+        1e-8 + exact::burst(24),
+        "found no way to `hit = binomial(8, 0.1) == 8`",
+    );
+}
+
+#[test]
+fn the_likelier_way_is_found_though_the_other_is_nearer() {
+    let result = only(&model("hard/two_ways.odds"), &relative(0.5, 1));
+    assert!(finds(&result, exact::burst(24) + Poisson::new(0.01).unwrap().sf(4)), "{result:?}");
+}
+
+#[test]
+fn an_interruption_leaves_what_plain_traces_showed() {
+    let stop_in_pilot = |progress: &dyn Fn() -> Progress| match progress().stage.contains("planning") {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
+    };
+    let report =
+        model("hard/one_big_claim.odds").compile().unwrap().check_with(&relative(0.5, 1), stop_in_pilot).unwrap();
+    let result = &report.results[0];
+    assert_eq!((report.exit_code(), result.complete, result.samples, result.lower), (130, false, 10_000, 0.0));
+    assert!(result.upper > 1e-4, "{report}");
+}
