@@ -45,7 +45,7 @@ fn a_transient_of_any_speed_is_right_or_a_fault() {
             let model = format!("var x = 1.0; var y = 0.0; signal speed = {speed}; flow x' = -speed, y' = speed");
             match value_at(&model, start + 1.0, "y") {
                 Ok(value) if is_near(value, 1.0) => {}
-                Err(error) if exponent > 5 && error.message.contains("flow") => {}
+                Err(error) if exponent > 5 && error.message.contains("too stiff") => {}
                 other => complaints.push(format!("{speed}: {other:?}")),
             }
         }
@@ -59,7 +59,7 @@ fn a_decay_that_is_too_fast_is_a_fault_in_any_unit() {
         let model = format!(
             "var x = {full:e}; var y = 0.0; var k = 0.0; after 1e5 {{ k = 1e9 }}; flow x' = -k * x, y' = k * x"
         );
-        assert_contains(&value_at(&model, 1e5 + 1.0, "y").unwrap_err().message, "flow");
+        assert_contains(&value_at(&model, 1e5 + 1.0, "y").unwrap_err().message, "too stiff");
     }
 }
 

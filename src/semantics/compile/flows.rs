@@ -99,14 +99,17 @@ impl<'a> Emitter<'a> {
                 e.host(Op::Integrate, &[node, scale, value, lasts]);
             });
             let progress = e.host(Op::EndPass, &[]);
-            let [done, chatters, unbounded] =
-                [Progress::Solved, Progress::Chatters, Progress::Unbounded].map(|state| e.eq(progress, state as i64));
+            let [done, chatters, unbounded, stiff] =
+                [Progress::Solved, Progress::Chatters, Progress::Unbounded, Progress::Stiff]
+                    .map(|state| e.eq(progress, state as i64));
             e.jump_if(done, solved);
             let hint = "each side of a switch drives the flow to the other; use modes with a gap between their \
                 thresholds, or a branch that holds the value still";
             e.forbid(chatters, complaint(span, "a flow switches back and forth endlessly").hint(hint), &[]);
             let hint = "the solution reaches infinity, or divides by a value that reaches zero";
             e.forbid(unbounded, complaint(span, "a flow grows without bound").hint(hint), &[]);
+            let hint = "replace its fastest part by its equilibrium, as a signal or an assignment";
+            e.forbid(stiff, complaint(span, "this flow is too stiff: it changes within one instant").hint(hint), &[]);
         });
         let (delay, slot, this) = (self.host(Op::EndFlows, &[]), self.slot(slot), self.this().1);
         let action = Purpose::Wake.with(self.out.id(Routine::WakeFlows(stage)));

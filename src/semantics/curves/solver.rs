@@ -20,6 +20,8 @@ pub enum Progress {
     /// A switch sends the flow back and forth across its own surface.
     Chatters,
     Unbounded,
+    /// The solution changes course within the shortest step that time allows.
+    Stiff,
 }
 
 /// The variables are the first nodes of the tape.
@@ -104,7 +106,7 @@ impl Expansion {
             let step = least_step(now);
             let is_spoilt = |(node, &peak)| accuracy::is_spoilt_by(step, &self.tape.curve(node), peak);
             let stiff = self.reach < step && self.group.peaks.iter().enumerate().any(is_spoilt);
-            return if stiff { Progress::Unbounded } else { Progress::Solved };
+            return if stiff { Progress::Stiff } else { Progress::Solved };
         }
         self.tape.series.truncate(self.group.addresses.len());
         self.tape.integrals.clear();
