@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 const LONGEST_LINE: usize = 1000;
 
 /// A range of bytes in one of the [`Sources`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub file: u32,
     pub start: u32,

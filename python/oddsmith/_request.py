@@ -47,6 +47,8 @@ def settings(keyword: str, params: Params | None) -> list[tuple[str, str]]:
 
 
 def varied(name: str, values: Iterable[Value] | str) -> Fields:
+    if not isinstance(values, Iterable):
+        raise TypeError(f"the values of `{name}` must be a list or text, not {type(values).__name__}")
     if not isinstance(values, str):
         return {"name": name, "values": [written(value) for value in values]}
     try:
@@ -64,6 +66,8 @@ def rows(name: str, data: Any) -> str:
     import pandas as pd
 
     if isinstance(data, tuple) and len(data) == 2:
+        if not all(map(pd.api.types.is_list_like, data)) or len(data[0]) != len(data[1]):
+            raise InputError(f"the pair given for `{name}` must hold as many times as values")
         series: pd.Series[Any] = pd.Series(pd.Index(data[1]).array, index=pd.Index(data[0]))
     else:
         frame = pd.DataFrame(data)

@@ -46,9 +46,12 @@ pub struct Ground {
 impl Ground {
     pub fn new(model: &Model, property: &Property, rare: bool, backend: Backend) -> Result<Self> {
         let Goal::Probability(_, formula) = &property.goal else { unreachable!("only a formula is split") };
-        let Score { routes, terms, features } = Score::new(model, formula, &property.atoms, rare);
+        let Score { routes, terms, features, leaps } = Score::new(model, formula, &property.atoms, rare);
         let (model, gauges) = (Model { properties: vec![property.clone()], ..model.clone() }, [terms, features]);
-        let compiled = semantics::compile(&model, Build { backend, forks: true, gauges: &gauges, ..Build::default() })?;
+        let compiled = semantics::compile(
+            &model,
+            Build { backend, forks: true, gauges: &gauges, leaps: &leaps, ..Build::default() },
+        )?;
         let (task, terms, has_own_score) = ([Task::new(property)], gauges[0].len(), model.score.is_some());
         Ok(Self { compiled, task, rare, routes, terms, has_own_score })
     }

@@ -13,6 +13,7 @@ impl<F: FnMut(&Job, Tally) -> Result<Tally, Error>> Feed for F {}
 pub enum Break {
     /// By the caller, by the time limit, or with this limit on a trace.
     Stopped(Option<Stopped>),
+    TooCostly,
     Error(Error),
 }
 

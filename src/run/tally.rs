@@ -179,11 +179,12 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(job: &Job) -> Result<Self, Error> {
-        let entry = |property: &Property| {
+        let entry = |(index, property): (usize, &Property)| {
             let rule = Rule::new(property, &job.precision, job.sides.len() == 2);
             let rule = rule.map_err(|reason| Error::refusal(format_args!("property `{}`: {reason}", property.name)))?;
             let is_mean = matches!(property.ask, Ask::Measure(Statistic::Mean, _)) && job.precision.samples.is_none();
-            let vigil = if is_mean { Vigil::new(&job.sides, job.precision.confidence) } else { Vigil::default() };
+            let vigil =
+                if is_mean { Vigil::new(&job.sides, index, job.precision.confidence) } else { Vigil::default() };
             Ok(Entry {
                 rule,
                 bad_value: property.bad_value(),
@@ -193,7 +194,7 @@ impl Tally {
                 vigil,
             })
         };
-        let entries = job.sides[0].0.properties.iter().map(entry).collect::<Result<Vec<_>, Error>>()?;
+        let entries = job.sides[0].0.properties.iter().enumerate().map(entry).collect::<Result<Vec<_>, Error>>()?;
         let wanted = match job.mission {
             Some((property, ..)) => vec![property],
             None => (0..entries.len()).filter(|&property| !any_rule!(&entries[property].rule, is_stopped)).collect(),

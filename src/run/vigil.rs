@@ -1,8 +1,7 @@
 //! Keeps a mean waiting for the model's slim chances, since any of them may carry most of it.
 
 use super::Model;
-use crate::diag::Number;
-use crate::semantics::plan::SlimChance;
+use crate::diag::Span;
 
 /// A chance that has come up on this many traces has shown what it leads to.
 const SIGHTINGS: u32 = 20;
@@ -27,22 +26,25 @@ pub struct Vigil {
 }
 
 impl Model {
-    pub(super) fn describe(&self, slim: &SlimChance) -> String {
-        format!("a chance of {:.1e} at {}", Number(slim.chance).rounded(), self.sources.locate(slim.span))
+    pub(super) fn describe_chance(&self, chance: f64, place: Span) -> String {
+        format!("a chance of {chance:.1e} at {}", self.sources.locate(place))
     }
 }
 
 impl Vigil {
-    pub fn new(sides: &[(&Model, u64)], confidence: f64) -> Self {
+    pub fn new(sides: &[(&Model, u64)], property: usize, confidence: f64) -> Self {
         let mut awaited = Vec::new();
         for (side, (model, _)) in sides.iter().enumerate() {
-            awaited.extend(model.compiled.plan.slim.iter().enumerate().map(|(bit, slim)| Awaited {
+            let horizon = model.source.properties[property].horizon();
+            let slim = model.compiled.plan.slim.iter().enumerate();
+            let slim = slim.filter_map(|(bit, slim)| Some((bit, slim.span, slim.within(horizon)?)));
+            awaited.extend(slim.map(|(bit, place, chance)| Awaited {
                 side,
                 bit: 1 << bit,
-                traces: (10.0 / (1.0 - confidence)).ln() / slim.chance,
+                traces: (10.0 / (1.0 - confidence)).ln() / chance,
                 sightings: 0,
-                is_hopeless: slim.chance * MOST_WORK < 1.0,
-                description: model.describe(slim),
+                is_hopeless: chance * MOST_WORK < 1.0,
+                description: model.describe_chance(chance, place),
             }));
         }
         Self { awaited, ..Self::default() }

@@ -300,14 +300,32 @@ impl ChainPlan {
     }
 }
 
+/// A piece of code, and one of its outcomes if it is a draw or a condition.
+pub type Branch = (Span, Option<usize>);
+
 /// A constant chance or rate that a usual number of traces may never meet.
 #[derive(Clone, Copy, Debug)]
 pub struct SlimChance {
     pub span: Span,
     /// The outcome of the draw there, unless it is a trigger or a command.
     pub outcome: Option<usize>,
-    /// Of one draw, or for a rate of one firing before the horizon.
-    pub chance: f64,
+    /// The chance of that outcome, or the rate.
+    pub size: f64,
+    /// The model's highest constant rate.
+    pub quickest: f64,
+}
+
+impl SlimChance {
+    /// A usual number of traces meets any chance above this.
+    const USUAL: f64 = 1e-3;
+
+    /// That of one draw, or of a firing before the horizon, if it is slim.
+    pub fn within(&self, horizon: f64) -> Option<f64> {
+        // A trace without a bound lasts at least as long as the quickest move takes.
+        let duration = if horizon.is_finite() { horizon } else { self.quickest.recip() };
+        let chance = if self.outcome.is_some() { self.size } else { self.size * duration };
+        (chance > 0.0 && chance < Self::USUAL).then_some(chance)
+    }
 }
 
 #[derive(Clone, Debug, Default)]

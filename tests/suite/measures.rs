@@ -114,6 +114,10 @@ fn a_mean_waits_for_a_slim_chance() {
         let model = format!("param slim = 2e-5; var x = uniform(0.9, 1.1); {model}");
         assert_covers(&ask(&model, "E=? [ at[1] x ]", "--relative 0.3 --confidence 0.99"), 2.0);
     }
+    let both = Folder::new("var x = uniform(0.9, 1.1); rate 2e-5 { x += 5e4 }; property start = E=? [ at[0] x ]");
+    let run = both.run("check model.odds --property start --formula 'E=? [ at[1] x ]' --relative 0.3 --seed 1 --json");
+    assert_eq!(run.results()[0]["samples"], 5299);
+    assert_covers(&run.results()[1], 2.0);
     let chain = "dtmc module m s : [0..2]; [] s = 0 -> 2e-5 : (s' = 1) + 0.99998 : (s' = 2); endmodule
         rewards s = 0 : 1; s = 1 : 50000; endrewards";
     let run =

@@ -38,7 +38,7 @@ enum Change<'a> {
     Other(&'a Expr),
 }
 
-fn literal(expr: &Expr) -> Option<i64> {
+pub fn literal(expr: &Expr) -> Option<i64> {
     match &expr.kind {
         Kind::Int(value) => Some(*value),
         Kind::Setting(bits) if expr.ty != Type::Real => Some(*bits as i64),
@@ -292,12 +292,47 @@ impl<'a> Deriver<'a> {
     pub fn by_causes(&mut self, condition: &Expr, wanted: bool) -> Option<Need> {
         let test = Test::of((condition, wanted))?;
         let edges = self.edges(&test)?;
+        let last = || edges.iter().filter(|edge| test.passes(edge.to));
+        for branch in last().map(|edge| (edge.cause.span, None)).filter(|_| last().count() > 1) {
+            self.alternatives.extend((!self.alternatives.contains(&branch)).then_some(branch));
+        }
         let way = |edge: &Edge| {
             let approach = Expr { span: edge.cause.span, ..self.approach(&test, &edges, &edge.from) };
             Need::All(vec![Need::Distance(approach), self.needs(edge.cause, &edge.guards, test.owner)])
         };
-        let ways = edges.iter().filter(|edge| test.passes(edge.to)).map(way).collect();
+        let ways = last().map(way).collect();
         Some(Need::Cause { holds: oriented(condition, wanted), ways })
+    }
+
+    /// Notes what can make one side of a comparison leap toward the `other`. It must rise, fall, or do either.
+    pub fn note_leaps(&mut self, side: &Expr, rises: Option<bool>, other: &Expr) {
+        let number = |expr: &Expr| {
+            if let Kind::Real(value) = expr.kind { Some(value) } else { literal(expr).map(|it| it as f64) }
+        };
+        let is_leap = |cause: &&Cause| match (cause.value, rises) {
+            (Change::Step(up), Some(rises)) => up == rises,
+            (Change::To(value), Some(true)) => value > 0 || number(other).is_none_or(|bound| bound <= 0.0),
+            (Change::Other(value), Some(true)) if number(value) == Some(0.0) => {
+                number(other).is_none_or(|bound| bound <= 0.0)
+            }
+            _ => true,
+        };
+        match &side.kind {
+            Kind::Field(_, entity, var) if side.ty.is_number() => {
+                let causes = self.causes.iter().filter(|cause| cause.place == (*entity, Some(*var)));
+                self.leaps.extend(causes.filter(is_leap).map(|cause| (cause.span, None)));
+            }
+            Kind::If(_, then, otherwise) if side.ty.is_number() => {
+                let is_fixed = |branch: &Expr| {
+                    matches!(branch.kind, Kind::Setting(_)) || number(branch).is_some_and(|it| it != 0.0)
+                };
+                let outcomes = [otherwise, then].into_iter().enumerate().filter(|(_, branch)| is_fixed(branch));
+                self.leaps.extend(outcomes.map(|(outcome, _)| (side.span, Some(outcome))));
+            }
+            _ => {}
+        }
+        let keeps_sign = matches!(side.kind, Kind::Binary(Binary::Add, ..) | Kind::Unary(Unary::ToReal, _));
+        side.children().into_iter().for_each(|part| self.note_leaps(part, rises.filter(|_| keeps_sign), other));
     }
 
     /// For a counter that the formula names: how far its next step up or down is.

@@ -1,11 +1,12 @@
 //! How far a state is from making a formula or a condition come out one way.
 
 use super::arithmetic::{after, aggregate, apply, constant, real, squashed, total, unless};
-use super::causes::Cause;
+use super::causes::{Cause, literal};
 use super::need::Need;
 use crate::ir::{
     Atom, Binary, Comparison, EntityId, Expr, Fold, Formula, Iteration, Kind, LocalId, Model, Source, Type, Unary,
 };
+use crate::semantics::plan::Branch;
 
 pub struct Deriver<'a> {
     pub model: &'a Model,
@@ -14,6 +15,10 @@ pub struct Deriver<'a> {
     pub depth: usize,
     /// The entity types whose own name for themselves is taken.
     pub bound: Vec<EntityId>,
+    /// The code that can move a distance by a leap, which levels give no warning of.
+    pub leaps: Vec<Branch>,
+    /// The changes that are one of several ways to make a condition true.
+    pub alternatives: Vec<Branch>,
 }
 
 /// The condition, or its negation.
@@ -48,11 +53,14 @@ fn shortfall(high: &Expr, low: &Expr, margin: f64) -> Expr {
     apply(Binary::Max, if margin == 0.0 { gap } else { apply(Binary::Add, gap, constant(margin)) }, constant(0.0))
 }
 
+fn is_zero(distance: &Expr) -> Expr {
+    Expr::compare(Comparison::LessEqual, distance.clone(), constant(0.0), distance.span)
+}
+
 /// A whole number of steps, of which the next counts less the nearer it is.
 fn stepwise(steps: Expr, next: Expr) -> Expr {
-    let done = Expr::compare(Comparison::LessEqual, steps.clone(), constant(0.0), steps.span);
     let part = apply(Binary::Multiply, squashed(next), constant(0.75));
-    unless(done, total(vec![steps, constant(-0.75), part]))
+    unless(is_zero(&steps), total(vec![steps, constant(-0.75), part]))
 }
 
 impl Deriver<'_> {
@@ -88,9 +96,10 @@ impl Deriver<'_> {
                     _ => None,
                 };
                 let item: LocalId = body.parts().into_iter().find_map(name).unwrap_or(LocalId::MAX);
-                let each = self.formula(body, wanted, atoms, quantified + 1, outermost).merged();
+                let each = self.formula(body, wanted, atoms, quantified + 1, outermost);
                 let iteration = Iteration { item, source: Source::Entities(*entity), filter: None };
-                Need::Distance(aggregate(if wanted { Fold::Min } else { Fold::Sum }, iteration, each))
+                let combine = |each| aggregate(if wanted { Fold::Min } else { Fold::Sum }, iteration.clone(), each);
+                each.of_each(combine, combine)
             }
         }
     }
@@ -133,6 +142,11 @@ impl Deriver<'_> {
             Comparison::LessEqual => self.at_least(right, left, 0.0),
             Comparison::Greater => self.at_least(left, right, margin),
             Comparison::Less => self.at_least(right, left, margin),
+            Comparison::Equal if with_zero => self.at_least(right, left, 0.0),
+            Comparison::Equal if is_count(left).is_some() && literal(right).is_some() => {
+                let (above, below) = (shortfall(right, left, 0.0), self.at_least(left, right, 0.0));
+                below.inside(&|below| total(vec![below, above.clone()]))
+            }
             Comparison::Equal => {
                 let sides = [self.at_least(left, right, 0.0), self.at_least(right, left, 0.0)];
                 Need::Distance(Need::All(sides.into()).merged())
@@ -145,6 +159,8 @@ impl Deriver<'_> {
     /// What it takes for `high` to be at least `low` plus the margin.
     fn at_least(&mut self, high: &Expr, low: &Expr, margin: f64) -> Need {
         let plain = || shortfall(high, low, margin);
+        self.note_leaps(high, Some(true), low);
+        self.note_leaps(low, Some(false), high);
         for (side, rises) in [(high, true), (low, false)] {
             let with = |this: &mut Self, part: &Expr| {
                 if rises { this.at_least(part, low, margin) } else { this.at_least(high, part, margin) }
@@ -170,7 +186,7 @@ impl Deriver<'_> {
                 }
                 _ if let Some((iteration, filter)) = is_count(side) => {
                     let other = if rises { low } else { high };
-                    return Need::Distance(self.count(iteration, filter, rises, other, margin, plain()));
+                    return self.count(iteration, filter, rises, other, margin, plain());
                 }
                 _ if let Some(next) = self.next_step(side, rises) => return Need::Distance(stepwise(plain(), next)),
                 _ => {}
@@ -179,16 +195,21 @@ impl Deriver<'_> {
         Need::Distance(plain())
     }
 
-    /// The distance for a count that must rise or fall by `steps`, to pass `other` by the margin.
-    fn count(&mut self, items: &Iteration, filter: &Expr, rises: bool, other: &Expr, margin: f64, steps: Expr) -> Expr {
-        let (each, every) = (self.condition(filter, rises).merged(), Iteration { filter: None, ..items.clone() });
-        match other.kind {
-            Kind::Int(bound) if rises && bound as f64 + margin == 1.0 => aggregate(Fold::Min, every, each),
-            Kind::Int(bound) if !rises && bound as f64 == margin => aggregate(Fold::Sum, every, each),
+    /// For a count that must rise or fall by `steps`, to pass `other` by the margin.
+    fn count(&mut self, items: &Iteration, filter: &Expr, rises: bool, other: &Expr, margin: f64, steps: Expr) -> Need {
+        let over = |fold, filter: Option<Expr>| {
+            move |each| aggregate(fold, Iteration { filter: filter.clone(), ..items.clone() }, each)
+        };
+        let (each, others) = (self.condition(filter, rises), Some(oriented(filter, !rises)));
+        let fold = match other.kind {
+            Kind::Int(bound) if rises && bound as f64 + margin == 1.0 => Fold::Min,
+            Kind::Int(bound) if !rises && bound as f64 == margin => Fold::Sum,
             _ => {
-                let others = Iteration { filter: Some(oriented(filter, !rises)), ..every };
-                stepwise(steps, aggregate(Fold::Min, others, each))
+                let (nearest, all) = (over(Fold::Min, others.clone()), over(Fold::Sum, others));
+                return each
+                    .of_each(|each| stepwise(steps.clone(), nearest(each)), |each| unless(is_zero(&steps), all(each)));
             }
-        }
+        };
+        each.of_each(over(fold, None), over(fold, None))
     }
 }

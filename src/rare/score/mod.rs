@@ -13,6 +13,7 @@ use distance::Deriver;
 
 use crate::diag::Span;
 use crate::ir::{Atom, Binary, Expr, Formula, Kind, Model};
+use crate::semantics::plan::Branch;
 
 /// One way to the outcome.
 pub struct Route {
@@ -27,6 +28,8 @@ pub struct Score {
     pub routes: Vec<Route>,
     pub terms: Vec<Expr>,
     pub features: Vec<Expr>,
+    /// The code that may bring the outcome about without warning. A user who gives a score vouches for it.
+    pub leaps: Vec<Branch>,
 }
 
 /// Whether a trace is decided in the very state that shows the outcome, so that the route which it took is known.
@@ -40,17 +43,27 @@ fn is_decided_at_once(formula: &Formula) -> bool {
     }
 }
 
+/// Gives the terms of each route, and the leaps.
+fn derive(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> (Vec<Vec<Expr>>, Vec<Branch>) {
+    let (causes, (bound, leaps, alternatives)) = (&causes::collect(model), Default::default());
+    let mut deriver = Deriver { model, causes, depth: 0, bound, leaps, alternatives };
+    let need = deriver.formula(formula, wanted, atoms, 0, true);
+    let routes = if is_decided_at_once(formula) { need.routes(true) } else { vec![vec![need.merged()]] };
+    // Where alternatives share a route, the nearest hides the others.
+    if routes.len() < deriver.alternatives.len() {
+        deriver.leaps.append(&mut deriver.alternatives);
+    }
+    (routes, deriver.leaps)
+}
+
 impl Score {
     /// For the outcome that the formula has the `wanted` truth value. The model's own score overrides it.
     pub fn new(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> Self {
-        let routes = if let Some(score) = &model.score {
-            vec![vec![apply(Binary::Subtract, constant(0.0), score.clone())]]
-        } else {
-            let mut deriver = Deriver { model, causes: &causes::collect(model), depth: 0, bound: Vec::new() };
-            let need = deriver.formula(formula, wanted, atoms, 0, true);
-            if is_decided_at_once(formula) { need.routes(true) } else { vec![vec![need.merged()]] }
+        let (routes, leaps) = match &model.score {
+            Some(score) => (vec![vec![apply(Binary::Subtract, constant(0.0), score.clone())]], Vec::new()),
+            None => derive(model, formula, atoms, wanted),
         };
-        let mut score = Self { routes: Vec::new(), terms: Vec::new(), features: features::features(model) };
+        let mut score = Self { routes: Vec::new(), terms: Vec::new(), features: features::features(model), leaps };
         let is_flowing = |part: &Expr| match part.kind {
             Kind::Field(_, entity, var) => model.entities[entity].flows.iter().any(|flow| flow.var == var),
             _ => matches!(part.kind, Kind::Time),

@@ -49,6 +49,15 @@ impl Need {
         }
     }
 
+    /// That of a population whose items each have this need. Besides each item going its nearest way, all may go the
+    /// same one, as they do from a common cause.
+    pub fn of_each(self, apart: impl Fn(Expr) -> Expr, together: impl Fn(Expr) -> Expr) -> Need {
+        let shared = Some(self.clone().routes(true)).filter(|routes| routes.len() > 1).into_iter().flatten();
+        Need::Any(
+            [apart(self.merged())].into_iter().chain(shared.map(total).map(together)).map(Need::Distance).collect(),
+        )
+    }
+
     /// The alternatives, each as distances that must all fall to 0. The model's own alternatives are told apart only
     /// `at_top`, since inside a conjunction most of them contradict its other parts.
     pub fn routes(self, at_top: bool) -> Vec<Vec<Expr>> {

@@ -289,6 +289,9 @@ impl Emitter<'_> {
 
     fn conditional(&mut self, expr: &Expr, condition: &Expr, then: &Expr, otherwise: &Expr) -> Value {
         let condition = self.scalar(condition);
+        if expr.ty.is_number() {
+            self.one_came_up(expr.span, condition);
+        }
         let motion = self.cx.analysis.motion(expr);
         if let (Some(bits), Motion::Flat) = (condition.bits(), motion) {
             let value = self.value(if bits != 0 { then } else { otherwise });

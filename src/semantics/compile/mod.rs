@@ -32,7 +32,7 @@ pub use statements::allowed_total;
 
 use super::fault::{Limits, Site};
 use super::journal::{LogKind, Note};
-use super::plan::{ChainPlan, Plan, word};
+use super::plan::{Branch, ChainPlan, Plan, word};
 use super::runtime::{Environment, Runtime};
 use crate::diag::{Diagnostic, Result};
 use crate::exec::{Backend, Builder, Executable, Function, FunctionId, Machine, Program};
@@ -70,6 +70,8 @@ pub struct Build<'a> {
     pub forks: bool,
     /// Groups of real values that can be read at any time. The first is kept ready for being read after every event.
     pub gauges: &'a [Vec<Expr>],
+    /// Code whose running is noted like that of a slim chance, whose size is then given as 0.
+    pub leaps: &'a [Branch],
     /// A model whose machine code is used again if it is the same.
     pub reuse: Option<&'a Compiled>,
 }
@@ -168,8 +170,9 @@ impl<'a> Context<'a> {
             layout.entities[id].firings = Some(layout.add_to_record(id, entity.triggers.len()));
         }
         let is_at_risk = |property: &&Property| build.forks || property.is_mean();
-        if let Some(horizon) = model.properties.iter().filter(is_at_risk).map(Property::horizon).reduce(f64::min) {
-            layout.plan.slim = slim::find(model, horizon);
+        let horizons: Vec<_> = model.properties.iter().filter(is_at_risk).map(Property::horizon).collect();
+        if !horizons.is_empty() {
+            layout.plan.slim = slim::find(model, &horizons, build.leaps);
         }
         let mut caches = Caches::default();
         model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));

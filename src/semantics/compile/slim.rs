@@ -2,15 +2,14 @@
 //!
 //! A mean, or a chance found by splitting, can hang on one of them without any trace showing it.
 
+use std::collections::HashSet;
+
 use super::emitter::Emitter;
 use super::evaluate_constant;
 use crate::diag::Span;
 use crate::exec::{Binary as Low, Operand};
 use crate::ir::{Binary, Cause, Expr, Kind, Law, Model, Type};
-use crate::semantics::plan::{SlimChance, word};
-
-/// A usual number of traces meets any chance above this.
-const SLIM: f64 = 1e-3;
+use crate::semantics::plan::{Branch, SlimChance, word};
 
 fn constant(expr: &Expr) -> Option<f64> {
     match expr.kind {
@@ -60,8 +59,8 @@ fn chances(code: &Expr) -> Vec<Option<f64>> {
     }
 }
 
-/// The slimmest, as many as have a bit in [`word::SLIM`], for traces that last at least up to the `horizon`.
-pub fn find(model: &Model, horizon: f64) -> Vec<SlimChance> {
+/// The slimmest, as many as have a bit in [`word::SLIM`], within any of the `horizons`. The `leaps` follow.
+pub fn find(model: &Model, horizons: &[f64], leaps: &[Branch]) -> Vec<SlimChance> {
     let (mut draws, mut rates) = (Vec::new(), Vec::new());
     let mut add = |span: Span, chances: Vec<Option<f64>>| {
         draws.extend(chances.into_iter().enumerate().filter_map(|(outcome, it)| Some(((span, Some(outcome)), it?))));
@@ -76,23 +75,21 @@ pub fn find(model: &Model, horizon: f64) -> Vec<SlimChance> {
     }
     let triggers = model.entities.iter().flat_map(|entity| &entity.triggers);
     rates.extend(triggers.filter_map(|trigger| Some(((trigger.span, None), rate(&trigger.cause)?))));
-    // A trace without a bound lasts at least as long as the quickest move takes.
     let quickest = rates.iter().map(|&(_, rate)| rate).fold(0.0, f64::max);
-    let duration = if horizon.is_finite() { horizon } else { quickest.recip() };
-    let all = draws.into_iter().chain(rates.into_iter().map(|(site, rate)| (site, rate * duration)));
-    let mut slim: Vec<_> = all.filter(|&(_, chance)| chance > 0.0 && chance < SLIM).collect();
-    slim.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let mut found = Vec::<SlimChance>::new();
-    for ((span, outcome), chance) in slim {
-        if found.len() < 64 && found.iter().all(|known| (known.span, known.outcome) != (span, outcome)) {
-            found.push(SlimChance { span, outcome, chance });
-        }
-    }
-    found
+    let all =
+        draws.into_iter().chain(rates).map(|((span, outcome), size)| SlimChance { span, outcome, size, quickest });
+    let least =
+        |it: SlimChance| Some((horizons.iter().filter_map(|&horizon| it.within(horizon)).reduce(f64::min)?, it));
+    let mut slim: Vec<_> = all.filter_map(least).collect();
+    slim.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut sites = HashSet::new();
+    let leaps = leaps.iter().map(|&(span, outcome)| SlimChance { span, outcome, size: 0.0, quickest });
+    slim.into_iter().map(|(_, it)| it).chain(leaps).filter(|it| sites.insert((it.span, it.outcome))).take(64).collect()
 }
 
 impl Emitter<'_> {
-    /// Notes that this outcome of a draw has come up, or without one that this trigger or command has.
+    /// Notes that this outcome of a draw has come up, or without one that this trigger, command or
+    /// statement has.
     pub fn came_up(&mut self, span: Span, outcome: Option<usize>) {
         let slim = &self.cx.layout.plan.slim;
         if let Some(bit) = slim.iter().position(|it| (it.span, it.outcome) == (span, outcome)) {

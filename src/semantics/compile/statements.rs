@@ -80,13 +80,17 @@ impl Emitter<'_> {
     pub fn statement(&mut self, expr: &Expr) {
         match &expr.kind {
             Kind::Let(local, value) => self.bind(*local, value, &[]),
-            Kind::Assign(target, value) => self.assign(target, value),
+            Kind::Assign(target, value) => {
+                self.came_up(expr.span, None);
+                self.assign(target, value);
+            }
             Kind::For { iteration, key, body } => self.for_loop(iteration, key.as_deref(), body, expr.span),
             Kind::Break => {
                 let exit = *self.loop_exits.last().expect("the elaborator allows `break` only in a loop");
                 self.jump(exit);
             }
             Kind::Goto(mode) => {
+                self.came_up(expr.span, None);
                 let ((ty, this), exits) = (self.this(), self.exits.expect("`goto` stands in a block"));
                 if let Some((next, again)) = exits.again {
                     self.set(next, *mode);

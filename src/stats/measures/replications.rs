@@ -48,6 +48,7 @@ impl Replication {
 pub enum Doubt {
     Uneven,
     DeadEnd,
+    TooCostly,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -70,3 +70,32 @@ fn an_interruption_leaves_what_plain_traces_showed() {
     assert_eq!((report.exit_code(), result.complete, result.samples, result.lower), (130, false, 10_000, 0.0));
     assert!(result.upper > 1e-4, "{report}");
 }
+
+#[test]
+fn a_common_cause_is_a_route_of_its_own() {
+    let scenario = "
+        var fans = 8
+        rate 0.02 * fans { fans -= 1 }
+        entity Unit { mode Up { rate 0.005 { goto Down }; when fans == 0 { goto Down } }; mode Down {} }
+        instance unit[i in 0..6] = Unit()";
+    let chance = (-(-0.2f64).exp_m1()).powi(8) + (-(-0.05f64).exp_m1()).powi(6);
+    for goal in ["forall u in Unit: u is Down", "count(u for u in Unit if u is Down) >= 6"] {
+        let result = only(&Input::text(scenario).formula(format!("P=? [ F[0, 10] {goal} ]")), &relative(0.5, 2));
+        assert!(finds(&result, chance), "{result:?}");
+    }
+    let each = (0..6).map(|unit| format!("unit[{unit}] is Down")).collect::<Vec<_>>().join(" && ");
+    let result = only(&Input::text(scenario).formula(format!("P<=1e-7 [ F[0, 10] ({each}) ]")), &relative(0.5, 2));
+    assert!(result.verdict != Some(Verdict::Holds) && result.upper > chance, "{result:?}");
+}
+
+/// In each model `y` reaches 9 over a thousand times as often as `x` climbs to 12.
+#[test]
+fn a_leap_that_no_trial_took_is_not_left_out() {
+    for (leap, goal) in [("when y == 9 { y = 0; x = 12 }", "x"), ("", "x + (if y >= 9 { 12 } else { 0 })")] {
+        let scenario = format!("var x = 0; var y = 0; rate 1 {{ x += 1 }}; rate 1 {{ y += 1 }}; {leap}");
+        let report =
+            check(&Input::text(scenario).formula(format!("P<=1e-8 [ F[0, 1] {goal} >= 12 ]")), &relative(0.5, 2));
+        assert_ne!(report.results[0].verdict, Some(Verdict::Holds), "{report}");
+        assert!(report.results[0].upper > Poisson::new(1.0).unwrap().sf(8), "{report}");
+    }
+}
