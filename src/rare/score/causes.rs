@@ -47,6 +47,17 @@ pub fn literal(expr: &Expr) -> Option<i64> {
     }
 }
 
+/// The value of a constant that stands alone, perhaps in braces.
+fn number(expr: &Expr) -> Option<f64> {
+    match &expr.kind {
+        Kind::Real(value) => Some(*value),
+        Kind::Setting(bits) if expr.ty == Type::Real => Some(f64::from_bits(*bits)),
+        Kind::Unary(Unary::ToReal, whole) => number(whole),
+        Kind::Block(statements) => number(statements.last()?),
+        _ => literal(expr).map(|value| value as f64),
+    }
+}
+
 fn change<'a>(target: &Expr, value: &'a Expr) -> Change<'a> {
     match &value.kind {
         _ if let Some(value) = literal(value) => Change::To(value),
@@ -306,9 +317,6 @@ impl<'a> Deriver<'a> {
 
     /// Notes what can make one side of a comparison leap toward the `other`. It must rise, fall, or do either.
     pub fn note_leaps(&mut self, side: &Expr, rises: Option<bool>, other: &Expr) {
-        let number = |expr: &Expr| {
-            if let Kind::Real(value) = expr.kind { Some(value) } else { literal(expr).map(|it| it as f64) }
-        };
         let is_leap = |cause: &&Cause| match (cause.value, rises) {
             (Change::Step(up), Some(rises)) => up == rises,
             (Change::To(value), Some(true)) => value > 0 || number(other).is_none_or(|bound| bound <= 0.0),
@@ -323,9 +331,7 @@ impl<'a> Deriver<'a> {
                 self.leaps.extend(causes.filter(is_leap).map(|cause| (cause.span, None)));
             }
             Kind::If(_, then, otherwise) if side.ty.is_number() => {
-                let is_fixed = |branch: &Expr| {
-                    matches!(branch.kind, Kind::Setting(_)) || number(branch).is_some_and(|it| it != 0.0)
-                };
+                let is_fixed = |branch: &Expr| number(branch).is_some_and(|value| value != 0.0);
                 let outcomes = [otherwise, then].into_iter().enumerate().filter(|(_, branch)| is_fixed(branch));
                 self.leaps.extend(outcomes.map(|(outcome, _)| (side.span, Some(outcome))));
             }

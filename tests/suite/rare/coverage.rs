@@ -8,7 +8,7 @@ use super::{exact, finds};
 
 /// `BRP` may name the folder of that benchmark, `CASES` some cases, and `SEEDS` and `RELATIVE` other figures.
 #[test]
-#[ignore = "takes most of an hour"]
+#[ignore = "takes hours"]
 fn intervals_cover_over_many_seeds() {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().expect("a number"));
     let (seeds, relative) = (number("SEEDS", 200.0), number("RELATIVE", 0.2));
