@@ -84,7 +84,7 @@ impl Entry {
             }
         }
         let [(values, luck), (others, other_luck)] = findings.map(|it| it.map(Finding::values).unwrap_or_default());
-        let is_held = self.vigil.note([luck.slim, other_luck.slim], events);
+        let is_held = self.vigil.note(values, [luck.slim, other_luck.slim], events);
         match findings {
             [Some(Finding::Decision(decision)), _] if decision.holds == self.bad_value => {
                 self.first_failure.get_or_insert_with(|| Failure { trace, time: Number(decision.time).rounded() });
@@ -148,7 +148,7 @@ impl Entry {
         Answer { estimate, lower, upper: f64::INFINITY, interval, verdict: None, note: Some(note) }
     }
 
-    /// A slim chance that a mean has ended without.
+    /// A slim chance or a high stake that a mean has ended without.
     fn unseen(&self) -> Option<&str> {
         let is_sampled = || any_rule!(&self.rule, answer).interval == IntervalKind::Approximate;
         self.vigil.unseen().filter(|_| any_rule!(&self.rule, is_stopped) && is_sampled())
@@ -183,8 +183,7 @@ impl Tally {
             let rule = Rule::new(property, &job.precision, job.sides.len() == 2);
             let rule = rule.map_err(|reason| Error::refusal(format_args!("property `{}`: {reason}", property.name)))?;
             let is_mean = matches!(property.ask, Ask::Measure(Statistic::Mean, _)) && job.precision.samples.is_none();
-            let vigil =
-                if is_mean { Vigil::new(&job.sides, index, job.precision.confidence) } else { Vigil::default() };
+            let vigil = if is_mean { Vigil::new(&job.sides, index, &job.precision) } else { Vigil::default() };
             Ok(Entry {
                 rule,
                 bad_value: property.bad_value(),

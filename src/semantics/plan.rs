@@ -365,6 +365,8 @@ pub struct Plan {
     pub rest_changed: Option<FunctionId>,
     /// Empty unless a mean is asked for, or traces can be forked.
     pub slim: Vec<SlimChance>,
+    /// By property, if there is a mean: the code that adds most to it, and how much. It is noted like a slim chance.
+    pub stakes: Vec<Vec<(Branch, f64)>>,
     /// Present if traces can be forked. Marks the rates that flow as stale.
     pub forget_hazards: Option<FunctionId>,
     /// For each group of gauges: the function that reads them, and where it leaves them.

@@ -1,6 +1,7 @@
 //! How runs of measures end. Their values are checked in `tests/models/measures`.
 
 use serde_json::{Value, json};
+use statrs::distribution::{DiscreteCDF, Poisson};
 
 use crate::program::{Folder, assert_covers, number};
 use crate::support::assert_contains;
@@ -123,6 +124,36 @@ fn a_mean_waits_for_a_slim_chance() {
     let run =
         Folder::new("").with("m.pm", chain).run("check m.pm --formula 'R=? [ C<=2 ]' --relative 0.3 --seed 1 --json");
     assert_covers(&run.exits(0).results()[0], 2.0);
+}
+
+/// Six arrivals or more come with a chance of 8.3e-5 by time 0.7, and no constant says so.
+#[test]
+fn a_mean_waits_for_a_high_stake() {
+    let chance = Poisson::new(0.7).unwrap().sf(5);
+    for (penalty, measure) in [
+        ("after 0.7 { if n >= 6 { x += 1e5 } }", "at[2] x"),
+        ("after 0.7 { x += if n >= 6 { 1e5 } else { 0 } }", "at[2] x"),
+        ("var fines = 0; after 0.7 { if n >= 6 { fines += 1 } }", "at[2] x + 100000 * fines"),
+        ("", "at[0.7] x + (if n >= 6 { 1e5 } else { 0 })"),
+        (
+            "entity Meter { var cost = 0.0; mode Off { after 0.7 { if n >= 6 { goto On } } }
+                mode On { flow cost' = 1e5 } }; instance meter = Meter()",
+            "at[1.7] x + meter.cost",
+        ),
+    ] {
+        let model = format!("var x = 1.0; var n = 0; rate 1 {{ n += 1 }}; {penalty}");
+        let result = ask(&model, &format!("E=? [ {measure} ]"), "--relative 0.5 --confidence 0.99");
+        assert_covers(&result, 1.0 + 1e5 * chance);
+    }
+}
+
+#[test]
+fn a_stake_that_no_trace_met_counts_only_if_it_is_high() {
+    let folder = Folder::new("param fine = 1e12\nvar x = uniform(0.9, 1.1)\nafter 1 { if x > 2 { x += fine } }");
+    let check = |options: &str| folder.run(&format!("check model.odds --formula 'E=? [ at[1] x ]' --seed 1 {options}"));
+    assert_contains(&check("").exits(3).out, "no trace met `x += fine` at line 3");
+    let traces = |fine| number(&check(&format!("--set fine={fine} --json")).exits(0).results()[0]["samples"]);
+    assert!(traces(10) < 10_000.0 && (3e4..6e4).contains(&traces(110)));
 }
 
 #[test]

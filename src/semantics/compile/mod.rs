@@ -20,6 +20,7 @@ mod lifecycle;
 mod messages;
 mod series;
 mod slim;
+mod stakes;
 mod statements;
 mod triggers;
 mod watchers;
@@ -172,7 +173,9 @@ impl<'a> Context<'a> {
         let is_at_risk = |property: &&Property| build.forks || property.is_mean();
         let horizons: Vec<_> = model.properties.iter().filter(is_at_risk).map(Property::horizon).collect();
         if !horizons.is_empty() {
-            layout.plan.slim = slim::find(model, &horizons, build.leaps);
+            layout.plan.stakes = model.properties.iter().map(|property| stakes::stakes(model, property)).collect();
+            let sites = layout.plan.stakes.iter().flatten().map(|&(site, _)| site);
+            layout.plan.slim = slim::find(model, &horizons, &Vec::from_iter(build.leaps.iter().copied().chain(sites)));
         }
         let mut caches = Caches::default();
         model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));

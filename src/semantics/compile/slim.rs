@@ -11,16 +11,18 @@ use crate::exec::{Binary as Low, Operand};
 use crate::ir::{Binary, Cause, Expr, Kind, Law, Model, Type};
 use crate::semantics::plan::{Branch, SlimChance, word};
 
-fn constant(expr: &Expr) -> Option<f64> {
+pub fn constant(expr: &Expr) -> Option<f64> {
     match expr.kind {
         Kind::Real(value) => Some(value),
+        Kind::Int(value) => Some(value as f64),
+        Kind::Setting(bits) if expr.ty.is_int() => Some(bits as i64 as f64),
         _ if expr.ty != Type::Real || expr.variable_part().is_some() => None,
         _ => evaluate_constant(expr).ok().map(|words| f64::from_bits(words[0])),
     }
 }
 
 /// The constant factor of a chance or a rate, which may also follow the state.
-fn size(expr: &Expr) -> Option<f64> {
+pub fn size(expr: &Expr) -> Option<f64> {
     constant(expr).or_else(|| match &expr.kind {
         Kind::Binary(Binary::Multiply, left, right) => {
             [left, right].into_iter().filter_map(|it| size(it)).reduce(|a, b| a * b)
@@ -99,10 +101,11 @@ impl Emitter<'_> {
 
     /// As [`Self::came_up`], for an outcome that is known only when the code runs.
     pub fn one_came_up(&mut self, span: Span, outcome: Operand) {
-        let slim = self.cx.layout.plan.slim.iter().filter(|it| it.span == span);
-        for number in slim.filter_map(|it| it.outcome) {
+        let slim = self.cx.layout.plan.slim.iter().enumerate().filter(|(_, it)| it.span == span);
+        for (bit, number) in slim.filter_map(|(bit, it)| Some((bit, it.outcome?))) {
             let is_it = self.eq(outcome, number);
-            self.seldom(is_it, |e| e.came_up(span, Some(number)));
+            let bit = self.select(is_it, 1i64 << bit, 0i64);
+            self.update(word::SLIM, 0, Low::Or, bit);
         }
     }
 }

@@ -105,7 +105,10 @@ impl Emitter<'_> {
                 self.call_sure(Routine::Death(ty), this);
                 self.jump(exits.left);
             }
-            Kind::Record(name, value) => self.record(*name, value),
+            Kind::Record(name, value) => {
+                self.came_up(expr.span, None);
+                self.record(*name, value);
+            }
             Kind::Send { channel, fields, address } => self.send(*channel, fields, address, expr.span),
             Kind::Receive { pattern, body, otherwise } => self.receive(pattern, body, otherwise),
             _ => unreachable!("{:?} is lowered as a value", expr.kind),

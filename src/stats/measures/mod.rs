@@ -14,3 +14,4 @@ mod target;
 pub use difference_rule::DifferenceRule;
 pub use measure_rule::{MeasureRule, Statistic};
 pub use replications::{Assessment, Doubt, FEWEST_REPLICATIONS, Replication, Standing, assess, unevenness};
+pub use target::DEFAULT_RELATIVE;

@@ -2,7 +2,8 @@
 
 use crate::stats::Precision;
 
-const DEFAULT_RELATIVE: f64 = 0.01;
+/// The half-width of a measure's interval as a share of its value, if the user set no target.
+pub const DEFAULT_RELATIVE: f64 = 0.01;
 /// Traces after which a measure that never varies, or cannot be told from zero, is left at that.
 pub(super) const PATIENCE: u64 = 100_000;
 /// Traces after which a doubtful interval, or one that spans a gap, is reported with a note.
