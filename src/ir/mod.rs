@@ -224,6 +224,10 @@ impl Model {
         triggers.any(|trigger| matches!(trigger.cause, Cause::HeldFor { .. }))
     }
 
+    pub fn comes_or_goes(&self, id: EntityId) -> bool {
+        self.is_spawned(id) || self.entities[id].can_die()
+    }
+
     /// Whether entities of this type can be made besides its instances.
     pub fn is_spawned(&self, id: EntityId) -> bool {
         let spawns = |part: &Expr| matches!(part.kind, Kind::Spawn { entity, instance: None, .. } if entity == id);

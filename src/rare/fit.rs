@@ -110,7 +110,8 @@ pub fn step(surveys: &[&Evidence]) -> Option<Vec<f64>> {
     step.pop();
     step.iter_mut().for_each(|factor| *factor *= (MOST_GAIN / gained).sqrt().min(1.0));
     let (old, new) = (steepness(&surveys, &[]), steepness(&surveys, &step));
-    (gained > 0.0 && old > 0.0).then(|| step.into_iter().map(|factor| -factor / old).chain([new / old - 1.0]).collect())
+    (gained > 0.0 && old > 0.0 && new > 0.0)
+        .then(|| step.into_iter().map(|factor| -factor / old).chain([new / old - 1.0]).collect())
 }
 
 /// The blend after a `share` of a [`step`].

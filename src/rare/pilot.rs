@@ -14,11 +14,14 @@ const SURVEYS: u64 = 8;
 const COSTLY_SURVEYS: u64 = 2;
 /// Surveys whose logarithms vary by more than this may have more to teach if they are broader.
 const ROUGH: f64 = 1.2;
-/// Those whose variance is within this factor of the least possible have nothing to teach.
-const SMOOTH: f64 = 2.0;
+/// Those whose variance is within this factor of the least possible, or whose logarithms vary by less than the second
+/// figure, have no more to teach.
+const SMOOTH: [f64; 2] = [2.0, 0.5];
 const MOST_BREADTH: usize = 16;
 /// How often a blend may be improved, before and after the outcome has been reached.
 const MOST_LESSONS: [usize; 2] = [5, 10];
+/// A route with less than this share of the chance gets this many lessons.
+const MINOR: (f64, usize) = (0.1, 2);
 /// The share of a step that is tried first, and the share below which it is not halved again.
 const FIRST_STEP: f64 = 0.8;
 const LEAST_STEP: f64 = 0.3;
@@ -76,7 +79,8 @@ impl Round {
     fn is_smooth(&self) -> bool {
         let stages = self.surveys.iter().flat_map(|survey| &survey.stages);
         let ideal = stages.map(|stage| 1.0 / stage.passed as f64 - 1.0 / stage.trials as f64).sum::<f64>();
-        self.share(Ending::Outcome) == 1.0 && self.logs().variance() < SMOOTH * ideal / self.surveys.len() as f64
+        let smooth = (SMOOTH[0] * ideal / self.surveys.len() as f64).max(SMOOTH[1].powi(2));
+        self.share(Ending::Outcome) == 1.0 && self.logs().variance() < smooth
     }
 
     fn is_rough(&self) -> bool {
@@ -87,7 +91,9 @@ impl Round {
     /// may be lower by the `margin`.
     fn is_worse_than(&self, other: &Round, margin: f64) -> bool {
         let gain = self.share(Ending::Outcome) - other.share(Ending::Outcome);
-        gain < -0.3 || (gain < 0.3 && self.logs().mean() < other.logs().mean() - margin)
+        let is_stuck_early =
+            self.share(Ending::Stuck) == 1.0 && 2 * self.typical().stages.len() < other.typical().stages.len();
+        is_stuck_early || gain < -0.3 || (gain < 0.3 && self.logs().mean() < other.logs().mean() - margin)
     }
 
     /// The survey in the middle of those that reached the outcome, or else of all.
@@ -138,18 +144,20 @@ impl Search {
         self.attempt.as_ref().map_or_else(|| self.best.blend.clone(), |it| fit::moved(&it.from, &it.step, it.share))
     }
 
-    fn lesson(&mut self) -> Option<Attempt> {
+    fn lesson(&mut self, is_minor: bool) -> Option<Attempt> {
         let evidence: Vec<_> = self.best.surveys.iter().map(|survey| &survey.evidence).collect();
-        let is_due =
-            !self.best.is_smooth() && self.lessons < MOST_LESSONS[usize::from(self.best.share(Ending::Outcome) > 0.0)];
+        let has_arrived = self.best.share(Ending::Outcome) > 0.0;
+        let most = if has_arrived && is_minor { MINOR.1 } else { MOST_LESSONS[usize::from(has_arrived)] };
+        // Under the plain distance, surveys may agree only because all of them miss the likeliest way.
+        let is_due = self.lessons == 0 || (!self.best.is_smooth() && self.lessons < most);
         let step = (is_due && !std::mem::replace(&mut self.is_spent, true)).then(|| fit::step(&evidence))??;
         self.lessons += 1;
         Some(Attempt { from: self.best.blend.clone(), step, share: FIRST_STEP, margin: TOLERANCE })
     }
 
     /// Takes a round, and changes the blend or the plan if that may get further. Chances below the `floor` are of no
-    /// interest.
-    fn learn(&mut self, round: Round, floor: f64, most_work: f64) {
+    /// interest, and the other routes have shown a chance of `others`.
+    fn learn(&mut self, round: Round, floor: f64, others: f64, most_work: f64) {
         let attempt = self.attempt.take();
         let (is_worse, is_rough) =
             (attempt.as_ref().is_some_and(|it| round.is_worse_than(&self.best, it.margin)), round.is_rough());
@@ -161,7 +169,9 @@ impl Search {
         // A step too far leaves populations without the variety that would show it.
         let shorter = attempt.filter(|it| it.share > LEAST_STEP && if is_worse { it.margin > 0.0 } else { is_rough });
         let margin = if is_worse { TOLERANCE } else { 0.0 };
-        self.attempt = shorter.map(|it| Attempt { share: it.share / 2.0, margin, ..it }).or_else(|| self.lesson());
+        let is_minor = self.best.estimate() < MINOR.0 * others;
+        let shorter = shorter.map(|it| Attempt { share: it.share / 2.0, margin, ..it });
+        self.attempt = shorter.or_else(|| self.lesson(is_minor));
         let (best, plan) = (&self.best, &mut self.plan);
         let near_misses: usize = best.ended(Ending::Stuck).filter_map(|it| it.stages.last()).map(|it| it.passed).sum();
         // If no trial gets anywhere from a level, perhaps none of the few traces there had what it takes.
@@ -173,7 +183,7 @@ impl Search {
             plan.budget *= 8;
         } else if best.share(Ending::Floor) >= 0.5 && plan.floor > floor {
             plan.floor = (plan.floor * plan.floor).max(floor);
-        } else if best.is_rough() && plan.breadth < MOST_BREADTH && best.work() < most_work {
+        } else if best.is_rough() && !is_minor && plan.breadth < MOST_BREADTH && best.work() < most_work {
             (plan.breadth, plan.budget) = (4 * plan.breadth, plan.budget.max(BUDGETS[0] * 4 * plan.breadth as u64));
         } else {
             self.is_settled = true;
@@ -219,7 +229,8 @@ pub fn plan<E>(ground: &Ground, bound: Option<f64>, dispatch: &mut impl Dispatch
     let mut searches: Vec<_> = (0..ground.routes.len()).map(plan).map(Search::new).collect();
     let total = |searches: &[Search]| searches.iter().map(|search| search.best.estimate()).sum::<f64>();
     for route in (0..searches.len()).cycle() {
-        let floor = lowest.max(NEGLIGIBLE * (total(&searches) - searches[route].best.estimate()));
+        let others = total(&searches) - searches[route].best.estimate();
+        let floor = lowest.max(NEGLIGIBLE * others);
         if searches.iter().all(|search| search.is_settled) {
             break;
         } else if let search @ Search { is_settled: false, .. } = &mut searches[route] {
@@ -228,12 +239,16 @@ pub fn plan<E>(ground: &Ground, bound: Option<f64>, dispatch: &mut impl Dispatch
             let hauls = dispatch(&Mission::Survey(guide.clone(), search.plan), count)?;
             let surveys =
                 hauls.into_iter().filter_map(|(haul, _)| if let Haul::Survey(it) = haul { Some(it) } else { None });
-            search.learn(Round { blend: guide.blends[route].clone(), surveys: surveys.collect() }, floor, most_work);
+            let round = Round { blend: guide.blends[route].clone(), surveys: surveys.collect() };
+            search.learn(round, floor, others, most_work);
         }
     }
     let ladder = |search: &Search| {
-        let share = if total(&searches) > 0.0 { search.best.estimate() / total(&searches) } else { 1.0 };
-        Ladder::new(search.best.typical(), share, search.plan.breadth)
+        // Trials that arrive by another route count for nothing, and that adds to the variance.
+        let (typical, own) = (search.best.typical(), search.best.estimate());
+        let share =
+            if total(&searches) > 0.0 { (own * own.max(typical.estimate)).sqrt() / total(&searches) } else { 1.0 };
+        Ladder::new(typical, share.min(1.0), search.plan.breadth)
     };
     let ladders = searches.iter().map(ladder).collect();
     let estimate = searches.iter().map(|search| search.estimates.iter().mean()).sum();

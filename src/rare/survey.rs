@@ -14,6 +14,8 @@ const LARGEST_BATCH: usize = 1 << 15;
 const PASSING: f64 = 0.3;
 const MOST_PASSING: f64 = 0.6;
 const MOST_COPIES: f64 = 1.0 / 3.0;
+/// The share of the gap to the traces that pass by which a level is clear of those that fail.
+const CLEARANCE: f64 = 0.01;
 /// The trials that should get nearer than most before a level is set, and the fewest that will do.
 const WANTED: usize = 24;
 const FEWEST: usize = 6;
@@ -77,18 +79,33 @@ struct Scout {
     nearest: f64,
 }
 
-/// How many of the scouts, which come nearest first, pass the level that they call for.
+/// The scouts that pass a level, nearest first, and the number of all trials.
+struct Scouting {
+    passed: Vec<Scout>,
+    level: f64,
+    trials: usize,
+}
+
+/// The level that the scouts call for, and how many pass it. They come nearest first, and all other trials got no
+/// nearer than `common`.
 ///
+/// It lies just beyond the best of those that fail, so that a trace is copied before it spends its lead on more draws.
 /// Those that start beyond a level are copies of one another, so a level that many of them pass would leave few
 /// different traces.
-fn passing(scouts: &[Scout], trials: usize) -> usize {
+fn next_level(scouts: &[Scout], trials: usize, common: f64) -> (f64, usize) {
     let mut starts: Vec<_> = scouts.iter().map(|scout| scout.start).collect();
     starts.sort_by(f64::total_cmp);
-    let counts =
-        scouts.iter().take((PASSING * trials as f64) as usize + 1).rev().map(|Scout { nearest: level, .. }| {
-            (scouts.partition_point(|scout| scout.nearest <= *level), starts.partition_point(|start| start <= level))
+    let mut levels =
+        scouts.iter().take((PASSING * trials as f64) as usize + 1).rev().map(|&Scout { nearest, .. }| {
+            let count = scouts.partition_point(|scout| scout.nearest <= nearest);
+            let failed = scouts.get(count).map_or(common, |scout| scout.nearest);
+            (
+                if nearest == HIT || failed.is_infinite() { nearest } else { failed - CLEARANCE * (failed - nearest) },
+                count,
+            )
         });
-    counts.into_iter().find(|&(all, copies)| copies as f64 <= MOST_COPIES * all as f64).map_or(0, |(all, _)| all)
+    let copies = |level| starts.partition_point(|&start| start <= level);
+    levels.find(|&(level, count)| copies(level) as f64 <= MOST_COPIES * count as f64).unwrap_or((HIT, 0))
 }
 
 /// What the evidence needs of a population.
@@ -128,9 +145,8 @@ fn evidence(generations: &[Generation], kind: Option<usize>) -> Evidence {
 }
 
 impl<'a> Climber<'a> {
-    /// Runs trials until enough have got nearer than most. Gives those that pass the next level, nearest first, and the
-    /// number of all.
-    fn scout(&mut self, from: &Population<'a>, aim: Aim, plan: &SurveyPlan) -> Result<(Vec<Scout>, usize), Halted> {
+    /// Runs trials until enough have got nearer than most.
+    fn scout(&mut self, from: &Population<'a>, aim: Aim, plan: &SurveyPlan) -> Result<Scouting, Halted> {
         let (mut scouts, mut trials, mut common, end) = (Vec::<Scout>::new(), 0, None, self.work() + plan.budget);
         loop {
             let batch = (trials / 2).clamp(FIRST_BATCH * plan.breadth, LARGEST_BATCH);
@@ -144,10 +160,10 @@ impl<'a> Climber<'a> {
             scouts.sort_by(|a, b| a.nearest.total_cmp(&b.nearest));
             let common = *common.get_or_insert_with(|| scouts[(MOST_PASSING * batch as f64) as usize].nearest);
             scouts.retain(|scout| scout.nearest < common || scout.nearest == HIT);
-            let count = passing(&scouts, trials);
+            let (level, count) = next_level(&scouts, trials, common);
             if count >= WANTED * plan.breadth || (trials >= FEWEST_TRIALS && self.work() >= end) {
                 scouts.truncate(count);
-                return Ok((scouts, trials));
+                return Ok(Scouting { passed: scouts, level, trials });
             }
         }
     }
@@ -165,14 +181,14 @@ impl<'a> Climber<'a> {
                 notes_features: true,
             };
             let before = self.work();
-            let (scouts, trials) = self.scout(&population, aim, plan)?;
+            let Scouting { passed: scouts, level, trials } = self.scout(&population, aim, plan)?;
             let mut stage =
                 Stage { level: HIT, trials, passed: scouts.len(), work: self.work() - before, patience: f64::MAX };
             if scouts.len() < FEWEST {
                 stages.push(stage);
                 break Ending::Stuck;
             }
-            stage.level = scouts[scouts.len() - 1].nearest;
+            stage.level = level;
             let (mut next, mut events, before) = (Population::default(), 0, self.work());
             stage.passed = 0;
             let share = population.mass() / trials as f64;

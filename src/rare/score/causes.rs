@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::arithmetic::{after, aggregate, constant, least, squashed, total};
 use super::distance::{Deriver, connective, oriented};
+use super::leaps::places;
+use super::names::Names;
 use super::need::Need;
 use crate::diag::Span;
 use crate::ir::{self, Binary, Comparison, EntityId, Expr, Fold, Iteration, Kind, ModeId, Model, Source, Type, Unary};
@@ -13,25 +15,29 @@ use crate::ir::{VarId, WORLD};
 
 /// A distance is read after every event, so it must stay short.
 const MOST_DEPTH: usize = 2;
+/// Beyond that depth, this many flags that must be raised are followed in all, as along the places of a net.
+const MOST_FLAGS: usize = 128;
 const MOST_CAUSES: usize = 48;
 
 /// A variable of an entity type, or without one its mode.
-type Place = (EntityId, Option<VarId>);
-type Condition<'a> = (&'a Expr, bool);
+pub type Place = (EntityId, Option<VarId>);
+pub type Condition<'a> = (&'a Expr, bool);
 
 /// An assignment or a `goto`, and what must hold for it to run.
 pub struct Cause<'a> {
-    place: Place,
-    value: Change<'a>,
+    pub place: Place,
+    pub value: Change<'a>,
     /// The entity type whose code it is.
     actor: EntityId,
-    mode: Option<ModeId>,
-    conditions: Vec<Condition<'a>>,
-    span: Span,
+    pub mode: Option<ModeId>,
+    pub conditions: Vec<Condition<'a>>,
+    /// The rate or the delay of its trigger.
+    pub pace: Option<&'a Expr>,
+    pub span: Span,
 }
 
 #[derive(Clone, Copy)]
-enum Change<'a> {
+pub enum Change<'a> {
     To(i64),
     /// Whether it adds to the old value, and does not take from it.
     Step(bool),
@@ -44,17 +50,6 @@ pub fn literal(expr: &Expr) -> Option<i64> {
         Kind::Setting(bits) if expr.ty != Type::Real => Some(*bits as i64),
         Kind::Narrow(inner) => literal(inner),
         _ => None,
-    }
-}
-
-/// The value of a constant that stands alone, perhaps in braces.
-fn number(expr: &Expr) -> Option<f64> {
-    match &expr.kind {
-        Kind::Real(value) => Some(*value),
-        Kind::Setting(bits) if expr.ty == Type::Real => Some(f64::from_bits(*bits)),
-        Kind::Unary(Unary::ToReal, whole) => number(whole),
-        Kind::Block(statements) => number(statements.last()?),
-        _ => literal(expr).map(|value| value as f64),
     }
 }
 
@@ -82,26 +77,28 @@ fn push_parts<'a>(parts: &mut Vec<Condition<'a>>, (condition, wanted): Condition
 
 struct Collector<'a> {
     model: &'a Model,
+    names: &'a Names<'a>,
     found: Vec<Cause<'a>>,
     actor: EntityId,
     mode: Option<ModeId>,
     conditions: Vec<Condition<'a>>,
+    pace: Option<&'a Expr>,
 }
 
 impl<'a> Collector<'a> {
-    /// Leaves out what cannot be read between events: draws, and the locals of a block.
+    /// Leaves out what cannot be read between events: draws, and most locals of a block.
     fn assuming(&mut self, conditions: impl IntoIterator<Item = Condition<'a>>, body: impl FnOnce(&mut Self)) {
         let (known, mut parts) = (self.conditions.len(), Vec::new());
         conditions.into_iter().for_each(|condition| push_parts(&mut parts, condition));
         let this = self.model.entities[self.actor].this;
-        self.conditions.extend(parts.into_iter().filter(|(part, _)| is_readable(part, this)));
+        self.conditions.extend(parts.into_iter().filter(|(part, _)| self.names.is_readable(part, this)));
         body(self);
         self.conditions.truncate(known);
     }
 
     fn add(&mut self, place: Place, value: Change<'a>, span: Span) {
-        let Self { actor, mode, .. } = *self;
-        self.found.push(Cause { place, value, actor, mode, conditions: self.conditions.clone(), span });
+        let Self { actor, mode, pace, .. } = *self;
+        self.found.push(Cause { place, value, actor, mode, conditions: self.conditions.clone(), pace, span });
     }
 
     fn assignment(&mut self, target: &Expr, value: &'a Expr, span: Span) {
@@ -124,14 +121,10 @@ impl<'a> Collector<'a> {
     }
 }
 
-fn is_readable(expr: &Expr, this: ir::LocalId) -> bool {
-    let closed = after(&[Expr::bind(this, Expr::world(expr.span))], expr.clone());
-    closed.free_local().is_none() && !expr.contains(|part| part.is_draw() || part.is_effect())
-}
-
 /// Every change that an event can make to a mode or a plain variable.
-pub fn collect(model: &Model) -> Vec<Cause<'_>> {
-    let mut collector = Collector { model, found: Vec::new(), actor: WORLD, mode: None, conditions: Vec::new() };
+pub fn collect<'a>(model: &'a Model, names: &'a Names<'a>) -> Vec<Cause<'a>> {
+    let mut collector =
+        Collector { model, names, found: Vec::new(), actor: WORLD, mode: None, conditions: Vec::new(), pace: None };
     for command in model.chain.iter().flat_map(|chain| &chain.commands) {
         collector.assuming(command.guard.iter().map(|guard| (guard, true)), |this| {
             command.updates().for_each(|update| this.assignment(&update.target, &update.value, command.span));
@@ -140,16 +133,16 @@ pub fn collect(model: &Model) -> Vec<Cause<'_>> {
     for (id, entity) in model.entities.iter().enumerate() {
         collector.actor = id;
         for trigger in &entity.triggers {
-            let guard = match &trigger.cause {
-                ir::Cause::When(guard) | ir::Cause::HeldFor { condition: guard, .. } => Some(guard),
-                ir::Cause::On { guard, .. } => guard.as_ref(),
-                _ => None,
+            let (guard, pace) = match &trigger.cause {
+                ir::Cause::When(guard) | ir::Cause::HeldFor { condition: guard, .. } => (Some(guard), None),
+                ir::Cause::On { guard, .. } => (guard.as_ref(), None),
+                ir::Cause::After(pace) | ir::Cause::Every(pace) | ir::Cause::Rate(pace) => (None, Some(pace)),
             };
-            collector.mode = trigger.mode;
+            (collector.mode, collector.pace) = (trigger.mode, pace);
             collector.assuming(guard.map(|guard| (guard, true)), |this| this.code(&trigger.body));
         }
         for (mode, enter) in entity.modes.iter().enumerate().filter_map(|(id, mode)| Some((id, mode.enter.as_ref()?))) {
-            collector.mode = Some(mode);
+            (collector.mode, collector.pace) = (Some(mode), None);
             collector.code(enter);
         }
     }
@@ -211,7 +204,7 @@ impl<'a> Deriver<'a> {
     fn causes_of(&self, place: Place) -> Option<Vec<&'a Cause<'a>>> {
         let is_derived = |var| self.model.chain.as_ref().is_some_and(|chain| chain.derived.contains_key(&var));
         let causes: Vec<_> = self.causes.iter().filter(|cause| cause.place == place).collect();
-        (self.depth < MOST_DEPTH && causes.len() <= MOST_CAUSES && !place.1.is_some_and(is_derived)).then_some(causes)
+        (causes.len() <= MOST_CAUSES && !place.1.is_some_and(is_derived)).then_some(causes)
     }
 
     /// The ways between the values of a place, if it only ever takes constants.
@@ -226,7 +219,8 @@ impl<'a> Deriver<'a> {
             match cause.value {
                 Change::To(value) => add(value, None),
                 Change::Other(value) if value.ty == Type::Bool => {
-                    let value = Some(value).filter(|value| is_readable(value, self.model.entities[cause.actor].this));
+                    let this = self.model.entities[cause.actor].this;
+                    let value = Some(value).filter(|value| self.names.is_readable(value, this));
                     [false, true].into_iter().for_each(|to| add(to.into(), value.map(|value| (value, to))));
                 }
                 _ => return None,
@@ -299,46 +293,49 @@ impl<'a> Deriver<'a> {
         if is_anywhere { constant(0.0) } else { distances.into_iter().fold(constant(changes + 1.0), case) }
     }
 
+    /// Whether a change waits for the same threshold of a counter as the `other`, and reads nothing else than that does.
+    /// The levels of the other then lead to it too.
+    fn climbs_along(&self, edge: &Edge, other: &Edge) -> bool {
+        let tests = |edge: &Edge| {
+            let tests = edge.guards.iter().filter_map(|&guard| Test::of(guard));
+            tests.map(|it| (it.place, it.comparison, it.value)).collect::<Vec<_>>()
+        };
+        let is_counter = |place| self.causes.iter().any(|it| it.place == place && matches!(it.value, Change::Step(_)));
+        let [read, others] = [edge, other].map(|it| places(it.guards.iter().map(|&(guard, _)| guard)));
+        let is_shared = |test: &(Place, _, _)| is_counter(test.0) && tests(other).contains(test);
+        read.iter().all(|place| others.contains(place)) && tests(edge).iter().any(is_shared)
+    }
+
     /// For a test of a mode, a flag or a variable that names a state.
     pub fn by_causes(&mut self, condition: &Expr, wanted: bool) -> Option<Need> {
         let test = Test::of((condition, wanted))?;
+        let is_flag = condition.ty == Type::Bool && matches!(condition.kind, Kind::Field(..));
+        let (goal, is_deep) = ((test.place, test.passes(1)), self.depth >= MOST_DEPTH);
+        if is_flag && self.pending.contains(&goal) && test.place.0 == WORLD {
+            // A flag is no way to itself.
+            return Some(Need::Any(Vec::new()));
+        } else if is_deep && (!is_flag || !wanted || self.pending.contains(&goal) || self.flags == MOST_FLAGS) {
+            return None;
+        }
         let edges = self.edges(&test)?;
         let last = || edges.iter().filter(|edge| test.passes(edge.to));
-        for branch in last().map(|edge| (edge.cause.span, None)).filter(|_| last().count() > 1) {
-            self.alternatives.extend((!self.alternatives.contains(&branch)).then_some(branch));
+        self.flags += usize::from(is_deep);
+        for edge in last().filter(|_| last().count() > 1 && !is_deep) {
+            let mut others = last().filter(|other| !std::ptr::eq(*other, edge));
+            let (branch, is_twin) = ((edge.cause.span, None), others.any(|other| self.climbs_along(edge, other)));
+            self.alternatives.extend((!is_twin && !self.alternatives.contains(&branch)).then_some(branch));
         }
+        self.pending.push(goal);
         let way = |edge: &Edge| {
+            // Most changes between other values lie on no way from the start to the outcome.
+            let known = self.alternatives.len();
             let approach = Expr { span: edge.cause.span, ..self.approach(&test, &edges, &edge.from) };
+            self.alternatives.truncate(known);
             Need::All(vec![Need::Distance(approach), self.needs(edge.cause, &edge.guards, test.owner)])
         };
-        let ways = last().map(way).collect();
-        Some(Need::Cause { holds: oriented(condition, wanted), ways })
-    }
-
-    /// Notes what can make one side of a comparison leap toward the `other`. It must rise, fall, or do either.
-    pub fn note_leaps(&mut self, side: &Expr, rises: Option<bool>, other: &Expr) {
-        let is_leap = |cause: &&Cause| match (cause.value, rises) {
-            (Change::Step(up), Some(rises)) => up == rises,
-            (Change::To(value), Some(true)) => value > 0 || number(other).is_none_or(|bound| bound <= 0.0),
-            (Change::Other(value), Some(true)) if number(value) == Some(0.0) => {
-                number(other).is_none_or(|bound| bound <= 0.0)
-            }
-            _ => true,
-        };
-        match &side.kind {
-            Kind::Field(_, entity, var) if side.ty.is_number() => {
-                let causes = self.causes.iter().filter(|cause| cause.place == (*entity, Some(*var)));
-                self.leaps.extend(causes.filter(is_leap).map(|cause| (cause.span, None)));
-            }
-            Kind::If(_, then, otherwise) if side.ty.is_number() => {
-                let is_fixed = |branch: &Expr| number(branch).is_some_and(|value| value != 0.0);
-                let outcomes = [otherwise, then].into_iter().enumerate().filter(|(_, branch)| is_fixed(branch));
-                self.leaps.extend(outcomes.map(|(outcome, _)| (side.span, Some(outcome))));
-            }
-            _ => {}
-        }
-        let keeps_sign = matches!(side.kind, Kind::Binary(Binary::Add, ..) | Kind::Unary(Unary::ToReal, _));
-        side.children().into_iter().for_each(|part| self.note_leaps(part, rises.filter(|_| keeps_sign), other));
+        let need = Need::Cause { holds: oriented(condition, wanted), ways: last().map(way).collect() };
+        self.pending.pop();
+        Some(if is_deep { Need::Distance(need.merged()) } else { need })
     }
 
     /// For a counter that the formula names: how far its next step up or down is.

@@ -1,7 +1,8 @@
 //! How far a state is from making a formula or a condition come out one way.
 
 use super::arithmetic::{after, aggregate, apply, constant, real, squashed, total, unless};
-use super::causes::{Cause, literal};
+use super::causes::{Cause, Place, literal};
+use super::names::Names;
 use super::need::Need;
 use crate::ir::{
     Atom, Binary, Comparison, EntityId, Expr, Fold, Formula, Iteration, Kind, LocalId, Model, Source, Type, Unary,
@@ -11,6 +12,11 @@ use crate::semantics::plan::Branch;
 pub struct Deriver<'a> {
     pub model: &'a Model,
     pub causes: &'a [Cause<'a>],
+    pub names: &'a Names<'a>,
+    /// The tests whose causes are being followed, each with the value that it needs.
+    pub pending: Vec<(Place, bool)>,
+    /// How many flags have been followed beyond the usual depth.
+    pub flags: usize,
     /// How many causes have been followed back to get here.
     pub depth: usize,
     /// The entity types whose own name for themselves is taken.
@@ -63,6 +69,15 @@ fn stepwise(steps: Expr, next: Expr) -> Expr {
     unless(is_zero(&steps), total(vec![steps, constant(-0.75), part]))
 }
 
+/// About the sum of the `wanted` least among so many `items`' distances: the nearest, and the mean of the rest for each
+/// further one. Items that must all arrive by a deadline then advance side by side.
+fn sum_of_least(wanted: Expr, items: Expr, nearest: Expr, sum: Expr) -> Expr {
+    let less_one = |number| apply(Binary::Subtract, number, constant(1.0));
+    let share = apply(Binary::Divide, less_one(wanted.clone()), apply(Binary::Max, less_one(items), constant(1.0)));
+    let rest = apply(Binary::Multiply, share, apply(Binary::Subtract, sum, nearest.clone()));
+    unless(is_zero(&wanted), total(vec![nearest, rest]))
+}
+
 impl Deriver<'_> {
     /// `quantified` counts the names around the formula. Only a formula that is `outermost` starts at time 0.
     pub fn formula(
@@ -113,6 +128,7 @@ impl Deriver<'_> {
         match &condition.kind {
             Kind::Int(value) => Need::join((*value != 0) != wanted, Vec::new()),
             Kind::Unary(Unary::Not, inner) => self.condition(inner, !wanted),
+            _ if let Some(value) = self.names.value(condition) => self.condition(value, wanted),
             Kind::Block(statements) if let [setup @ .., last] = &statements[..] => {
                 self.condition(last, wanted).inside(&|value| after(setup, value))
             }
@@ -171,6 +187,8 @@ impl Deriver<'_> {
                     return Need::Any(vec![with(self, inner), with(self, &negated)]);
                 }
                 Kind::Unary(Unary::ToReal, whole) => return with(self, whole),
+                Kind::If(_, value, otherwise) if matches!(otherwise.kind, Kind::Fault(_)) => return with(self, value),
+                _ if let Some(value) = self.names.value(side) => return with(self, value),
                 Kind::Binary(operator @ (Binary::Max | Binary::Min), first, second) => {
                     return Need::join(
                         (*operator == Binary::Max) == rises,
@@ -206,8 +224,12 @@ impl Deriver<'_> {
             Kind::Int(bound) if !rises && bound as f64 == margin => Fold::Sum,
             _ => {
                 let (nearest, all) = (over(Fold::Min, others.clone()), over(Fold::Sum, others));
-                return each
-                    .of_each(|each| stepwise(steps.clone(), nearest(each)), |each| unless(is_zero(&steps), all(each)));
+                let is_changing = matches!(items.source, Source::Entities(id) if self.model.comes_or_goes(id));
+                let apart = |each: Expr| match is_changing {
+                    true => stepwise(steps.clone(), nearest(each)),
+                    false => sum_of_least(steps.clone(), all(constant(1.0)), nearest(each.clone()), all(each)),
+                };
+                return each.of_each(apart, |each| unless(is_zero(&steps), all(each)));
             }
         };
         each.of_each(over(fold, None), over(fold, None))

@@ -52,7 +52,7 @@ pub fn features(model: &Model) -> Vec<Expr> {
         let families = model.families.iter().enumerate().filter(|(_, family)| family.entity == id);
         let members = families.flat_map(|(index, family)| (0..family.size as i64).map(move |offset| (index, offset)));
         let members: Vec<_> = members.take(MOST_APART + 1).collect();
-        let is_changing = model.is_spawned(id) || model.entities[id].can_die();
+        let is_changing = model.comes_or_goes(id);
         if is_changing || members.len() > MOST_APART {
             let each = of_entity(model, id, &expr(Kind::Local(MEMBER), Type::Entity(id)));
             let every = Iteration { item: MEMBER, source: Source::Entities(id), filter: None };

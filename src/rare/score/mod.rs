@@ -4,12 +4,15 @@ mod arithmetic;
 mod causes;
 mod distance;
 mod features;
+mod leaps;
+mod names;
 mod need;
 
 use std::ops::Range;
 
 use arithmetic::{apply, constant};
 use distance::Deriver;
+use names::Names;
 
 use crate::diag::Span;
 use crate::ir::{Atom, Binary, Expr, Formula, Kind, Model};
@@ -43,17 +46,26 @@ fn is_decided_at_once(formula: &Formula) -> bool {
     }
 }
 
+fn is_flowing(model: &Model, part: &Expr) -> bool {
+    match part.kind {
+        Kind::Field(_, entity, var) => model.entities[entity].flows.iter().any(|flow| flow.var == var),
+        _ => matches!(part.kind, Kind::Time),
+    }
+}
+
 /// Gives the terms of each route, and the leaps.
 fn derive(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> (Vec<Vec<Expr>>, Vec<Branch>) {
-    let (causes, (bound, leaps, alternatives)) = (&causes::collect(model), Default::default());
-    let mut deriver = Deriver { model, causes, depth: 0, bound, leaps, alternatives };
+    let names = &Names::new(model, atoms);
+    let (causes, (pending, bound, leaps, alternatives)) = (&causes::collect(model, names), Default::default());
+    let mut deriver = Deriver { model, causes, names, pending, flags: 0, depth: 0, bound, leaps, alternatives };
     let need = deriver.formula(formula, wanted, atoms, 0, true);
     let routes = if is_decided_at_once(formula) { need.routes(true) } else { vec![vec![need.merged()]] };
     // Where alternatives share a route, the nearest hides the others.
     if routes.len() < deriver.alternatives.len() {
         deriver.leaps.append(&mut deriver.alternatives);
     }
-    (routes, deriver.leaps)
+    let changes = deriver.changes_of_pace(routes.iter().flatten());
+    (routes, [deriver.leaps, changes].concat())
 }
 
 impl Score {
@@ -64,13 +76,9 @@ impl Score {
             None => derive(model, formula, atoms, wanted),
         };
         let mut score = Self { routes: Vec::new(), terms: Vec::new(), features: features::features(model), leaps };
-        let is_flowing = |part: &Expr| match part.kind {
-            Kind::Field(_, entity, var) => model.entities[entity].flows.iter().any(|flow| flow.var == var),
-            _ => matches!(part.kind, Kind::Time),
-        };
         for route in if routes.is_empty() { vec![Vec::new()] } else { routes } {
             let (first, origin) = (score.terms.len(), need::origin(&route));
-            let flows = route.iter().any(|term| term.contains(is_flowing));
+            let flows = route.iter().any(|term| term.contains(|part| is_flowing(model, part)));
             score.terms.extend(route);
             score.routes.push(Route { terms: first..score.terms.len(), flows, origin });
         }

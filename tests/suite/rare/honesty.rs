@@ -88,6 +88,20 @@ fn a_common_cause_is_a_route_of_its_own() {
     assert!(result.verdict != Some(Verdict::Holds) && result.upper > chance, "{result:?}");
 }
 
+/// In each model `y` reaches 9 about a thousand times as often as `x` climbs to 12, and then hurries it.
+#[test]
+fn a_change_of_pace_that_no_trial_met_is_not_left_out() {
+    for pace in ["rate pace { x += 1 }", "rate 1 { x += pace }", "rate (if y >= 9 { 1000 } else { 1 }) { x += 1 }"] {
+        let scenario = format!("var x = 0; var y = 0; var pace = 1; rate 1 {{ y += 1 }}; {pace}");
+        let scenario = scenario + "; when y == 9 && pace == 1 { pace = 1000 }";
+        let report = check(&Input::text(scenario).formula("P<=1e-8 [ F[0, 1] x >= 12 ]"), &relative(0.5, 2));
+        assert_ne!(report.results[0].verdict, Some(Verdict::Holds), "{report}");
+    }
+    let trip = "var x = 0; var pace = 1; rate pace { x += 1 }; when x >= 30 && pace > 0 { pace = 0 }";
+    let result = only(&Input::text(trip).formula("P=? [ F[0, 5] x >= 17 ]"), &relative(0.5, 2));
+    assert!(finds(&result, exact::burst(17)), "{result:?}");
+}
+
 /// In each model `y` reaches 9 over a thousand times as often as `x` climbs to 12.
 #[test]
 fn a_leap_that_no_trial_took_is_not_left_out() {

@@ -73,6 +73,21 @@ fn conditions_are_followed_through_connectives_aggregates_and_guards() {
 }
 
 #[test]
+fn a_line_of_places_is_followed() {
+    let places = (0..=20).map(|at| format!("p{at}")).collect::<Vec<_>>();
+    let step = |at| format!("p{at} & go -> X (!p{at} & p{})\np{at} & !go -> X (!p{at} & lost)\n", at + 1);
+    let net = format!(
+        "VARIABLES\nplaces: lost, {}\ninputs: go\nINITIALLY\np0; go\nTRANSITIONS\n{}INPUTS\n{} -> (!go | go)",
+        places.join(", "),
+        (0..20).map(step).collect::<String>(),
+        places.join(" | ")
+    );
+    let folder = Folder::new("").with("line.ipn", net);
+    let result = only(&Input::file(folder.path("line.ipn")).formula("P=? [ F[0, 30] p20 ]"), &relative(0.5, 1));
+    assert!(finds(&result, 0.5f64.powi(19)), "{result:?}");
+}
+
+#[test]
 fn requirements_near_0_and_1_are_decided() {
     let verdict = |formula: &str| {
         let report = check(&model("overflow.odds").formula(formula), &Options { seed: Some(1), ..Options::default() });
