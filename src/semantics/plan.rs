@@ -145,8 +145,10 @@ pub mod pace {
     pub const NEXT: usize = 4;
     /// After a fork: the time up to which there is known to be no move.
     pub const QUIET_UNTIL: usize = 5;
+    /// The sum of the weights of the moves, when they were last weighed.
+    pub const TOTAL: usize = 6;
     /// The [`deferred`](super::deferred) fault of a rate.
-    pub const FAULT: usize = 6;
+    pub const FAULT: usize = 7;
     pub const WORDS: usize = FAULT + super::deferred::WORDS;
 
     pub const UNDRAWN: f64 = -1.0;
@@ -291,13 +293,10 @@ pub struct ChainPlan {
     /// By property: its atoms, and the words of earnings that it depends on.
     pub atoms: Vec<Vec<Expr>>,
     pub sums: Vec<Vec<usize>>,
-}
-
-impl ChainPlan {
-    /// The address of an earning's total.
-    pub fn total(&self, earning: usize) -> usize {
-        self.addresses[self.source.earnings[earning].total]
-    }
+    /// The address of each earning's total.
+    pub totals: Vec<usize>,
+    /// Whether a step may be taken from memory: its state and its draws decide all that it does.
+    pub remembers: bool,
 }
 
 /// A piece of code, and one of its outcomes if it is a draw or a condition.

@@ -190,7 +190,7 @@ impl<'a> Context<'a> {
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }
                 .wire();
         layout.finish(model);
-        let chain = model.chain.as_ref().map(|chain| ChainLayout::new(model, chain, &mut layout, &wiring));
+        let chain = model.chain.as_ref().map(|chain| ChainLayout::new(model, chain, &mut layout, &wiring, build));
         let lean = build.exhaustive && !build.journal && !model.has_held_conditions();
         let tracks_deadlock = (!build.exhaustive
             && atoms().any(|atom| atom.contains(|part| matches!(part.kind, Kind::Deadlock))))

@@ -4,12 +4,8 @@
 //! reads differs among them, then it never will. That covers a self-loop, a bottom component, and any other dead end.
 //! The same search shows that a sum has no end.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
-
 use super::hull::Hulls;
+use super::states::States;
 use super::trail::Trail;
 use super::{Earned, News, World};
 use crate::semantics::plan::{pace, word};
@@ -30,25 +26,8 @@ pub struct Search {
     origin: Vec<u64>,
     /// The addresses and values of the totals that no atom reads.
     totals: Vec<(usize, u64)>,
-    /// One after another, in the order of their finding.
-    states: Vec<u64>,
-    known: HashTable<usize>,
+    states: States,
     trail: Option<Box<Trail>>,
-}
-
-impl Search {
-    /// Gives the state's number.
-    fn add(&mut self, state: &[u64]) -> usize {
-        let (states, hash) = (&self.states, |state: &[u64]| FixedState::default().hash_one(state));
-        let at = |&index: &usize| &states[index * state.len()..][..state.len()];
-        if let Some(&number) = self.known.find(hash(state), |index| at(index) == state) {
-            return number;
-        }
-        let number = self.known.len();
-        self.known.insert_unique(hash(state), number, |index| hash(at(index)));
-        self.states.extend(state);
-        number
-    }
 }
 
 /// The numbers of the states before and after a step.
@@ -104,7 +83,7 @@ impl World<'_> {
             gains.map(|gain| gain * f64::INFINITY).all(|own| own == *limit.get_or_insert(own))
                 && edges.len() <= MOST_WORDS
         });
-        limit.filter(|_| is_whole && all_lead_to(earners, edges, search.known.len()))
+        limit.filter(|_| is_whole && all_lead_to(earners, edges, search.states.len()))
     }
 
     /// Takes every step within reach, for as long as `visit` says to go on, and then puts the trace back. `visit` gets
@@ -119,7 +98,7 @@ impl World<'_> {
         // Each step adds to a total of 0, so that no gain is lost in rounding. One that met a fault stays NaN.
         search.totals.clear();
         for address in
-            (0..chain.earnings.len()).filter(|&id| !chain.source.earnings[id].is_bounded).map(|id| chain.total(id))
+            (0..chain.earnings.len()).filter(|&id| !chain.source.earnings[id].is_bounded).map(|id| chain.totals[id])
         {
             search.totals.push((address, self.machine.memory[address]));
             if self.machine.memory.real(address).is_finite() {
@@ -148,21 +127,20 @@ impl World<'_> {
     ) -> Option<()> {
         let (chain, width) = (self.chain(), self.chain().state.len());
         search.states.clear();
-        search.known.clear();
-        search.add(&self.machine.memory[chain.state.clone()]);
+        search.states.add(&self.machine.memory[chain.state.clone()]);
         self.machine.memory.set_real(word::ATTENTION, f64::INFINITY);
         let mut next = 0;
-        while next < search.known.len() {
+        while next < search.states.len() {
             self.trail().clear();
             loop {
                 // A step from a state that was not reached by stepping works out the whole model.
                 effort.steps = effort.steps.checked_sub(1 + chain.stale.len())?;
                 search.totals.iter().for_each(|&(address, _)| self.machine.memory[address] = search.origin[address]);
-                self.step_from(&search.states[next * width..][..width])?;
-                let reached = search.add(&self.machine.memory[chain.state.clone()]);
+                self.step_from(search.states.get(next, width))?;
+                let reached = search.states.add(&self.machine.memory[chain.state.clone()]);
                 let goes_on = visit(self, &search.origin, (next, reached));
                 self.machine.host.news.clear();
-                if !goes_on || search.known.len() > effort.states || search.states.len() > MOST_WORDS {
+                if !goes_on || search.states.len() > effort.states || search.states.len() * width > MOST_WORDS {
                     return None;
                 } else if !self.trail().next() {
                     break;

@@ -49,7 +49,7 @@ impl<'a> World<'a> {
         }
         permission.map_err(|halt| self.halted(halt, None, 0))?;
         let pause = events.min(before + STEPS_PER_LOOK).min(limit.saturating_add(1));
-        let status = self.run_chain(pause);
+        let status = self.travel(pause);
 
         let (memory, host) = (&mut self.machine.memory, &mut self.machine.host);
         host.events = memory[chain.pace + pace::MOVES];
@@ -86,7 +86,7 @@ impl<'a> World<'a> {
         let fault = &memory[chain.earnings[id] + earning::FAULT..];
         let details = std::array::from_fn(|index| fault[deferred::DETAILS + index]);
         Earned {
-            total: memory.real(chain.total(id)),
+            total: memory.real(chain.totals[id]),
             per_time: memory.real(chain.earnings[id] + earning::RATE),
             fault: (fault[deferred::STATUS] != 0).then_some((fault[deferred::STATUS], details)),
         }

@@ -18,7 +18,13 @@ pub struct Chooser {
     key: u64,
     /// Present if outcomes are enumerated.
     pub trail: Option<Box<Trail>>,
+    /// While this is set, each pick adds [`VOID`] and its running totals to the list.
+    pub notes_picks: bool,
+    pub picks: Vec<u64>,
 }
+
+/// A place in a stream of random numbers.
+pub struct Mark(Xoshiro256PlusPlus);
 
 fn finite(values: &[f64]) -> bool {
     values.iter().all(|value| value.is_finite())
@@ -56,11 +62,20 @@ impl Chooser {
 
     fn keyed(key: u64) -> Self {
         let generator = Xoshiro256PlusPlus::seed_from_u64(key);
-        Self { unused: generator.clone(), generator, drew_before: false, key, trail: None }
+        Self {
+            unused: generator.clone(),
+            generator,
+            drew_before: false,
+            key,
+            trail: None,
+            notes_picks: false,
+            picks: Vec::new(),
+        }
     }
 
     pub fn restart(&mut self, seed: u64, trace: u64) {
-        *self = Self { trail: self.trail.take(), ..Self::new(seed, trace) };
+        let Self { generator, unused, key, .. } = Self::new(seed, trace);
+        (self.generator, self.unused, self.key, self.drew_before) = (generator, unused, key, false);
     }
 
     /// Moves to the random numbers of one of a trace's forks.
@@ -77,6 +92,16 @@ impl Chooser {
 
     pub fn has_drawn(&self) -> bool {
         self.drew_before || self.generator != self.unused
+    }
+
+    #[inline(always)]
+    pub fn mark(&self) -> Mark {
+        Mark(self.generator.clone())
+    }
+
+    #[inline(always)]
+    pub fn rewind(&mut self, Mark(generator): Mark) {
+        self.generator = generator;
     }
 
     /// One of `count` equally likely outcomes.
@@ -96,16 +121,33 @@ impl Chooser {
     /// The number of one of several weights, in proportion to them, given the bits of their running totals.
     #[inline(always)]
     pub fn pick(&mut self, totals: &[u64], numbers: &[u64]) -> u64 {
-        let Some((&whole, earlier)) = totals.split_last().filter(|_| self.trail.is_none()) else {
-            return self.enumerate_picks(numbers);
-        };
+        if self.trail.is_some() || totals.is_empty() {
+            self.enumerate_picks(numbers)
+        } else if self.notes_picks {
+            self.note_pick(totals, numbers)
+        } else {
+            numbers[self.position(totals)]
+        }
+    }
+
+    #[cold]
+    fn note_pick(&mut self, totals: &[u64], numbers: &[u64]) -> u64 {
+        self.picks.push(VOID);
+        self.picks.extend(totals);
+        numbers[self.position(totals)]
+    }
+
+    /// The index of one of these weights.
+    #[inline(always)]
+    pub fn position(&mut self, totals: &[u64]) -> usize {
+        let (&whole, earlier) = totals.split_last().expect("there is a weight");
         // Reals that are not negative order as their bits do.
         let point = (f64::from_bits(whole) * self.generator.random::<f64>()).to_bits().min(whole.wrapping_sub(1));
-        numbers[match *earlier {
+        match *earlier {
             [first] => usize::from(first <= point),
             _ if earlier.len() > LONGEST_SCAN => earlier.partition_point(|&total| total <= point),
             _ => earlier.iter().filter(|&&total| f64::from_bits(total) <= f64::from_bits(point)).count(),
-        }]
+        }
     }
 
     #[cold]

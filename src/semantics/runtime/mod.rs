@@ -2,6 +2,7 @@
 
 mod absorption;
 mod agenda;
+mod atlas;
 mod bits;
 mod chain;
 mod chooser;
@@ -19,8 +20,10 @@ mod precise;
 mod progress;
 mod schedule;
 mod snapshot;
+mod states;
 mod trail;
 mod transit;
+mod travel;
 mod unpack;
 mod world;
 

@@ -8,6 +8,7 @@ use super::precise::Instant;
 use super::progress::Progress;
 use super::schedule::{Slot, State};
 use super::transit::Flight;
+use super::travel::Traveller;
 use super::{Environment, News, Runtime};
 use crate::diag::{Diagnostic, Number, Span};
 use crate::exec::{Executable, FunctionId, Machine, Memory};
@@ -44,6 +45,8 @@ pub struct World<'a> {
     pub(super) progress: Progress,
     due: Vec<usize>,
     arriving: Vec<Flight>,
+    /// Present while a chain's steps are worth remembering.
+    pub(super) traveller: Option<Box<Traveller>>,
 }
 
 impl<'a> World<'a> {
@@ -60,6 +63,7 @@ impl<'a> World<'a> {
             progress: Progress::default(),
             due: Vec::new(),
             arriving: Vec::new(),
+            traveller: plan.chain.as_ref().filter(|it| it.remembers).map(|it| Traveller::new(it.totals.len()).into()),
         }
     }
 

@@ -15,6 +15,7 @@ impl Emitter<'_> {
         self.repeat(|e, done| {
             let total = e.weigh(&chain.root);
             e.require_finite(total);
+            e.store(words, pace::TOTAL, total);
             let is_stuck = e.eq(total, 0.0);
             e.look_at_state(is_stuck, done);
             let (moves, pause) = (e.int_at(words, pace::MOVES), e.int_at(words, pace::PAUSE));
@@ -141,7 +142,7 @@ impl Emitter<'_> {
 
     fn credit(&mut self, id: usize, amount: Operand) {
         let chain = self.chain();
-        self.update(chain.plan.total(id), 0, Binary::Add, amount);
+        self.update(chain.plan.totals[id], 0, Binary::Add, amount);
         self.note_writes([chain.source.earnings[id].total]);
     }
 }

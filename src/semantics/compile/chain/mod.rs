@@ -8,9 +8,11 @@ mod weighing;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::Build;
 use super::layout::Layout;
 use super::wiring::{Place, Reader, Wiring};
-use crate::ir::chain::{Chain, Horizon, Move};
+use crate::exec::Backend;
+use crate::ir::chain::{Chain, Earning, Horizon, Move};
 use crate::ir::{Binary, Expr, Goal, Kind, Model, Property, Type, Unary, VarId, WORLD};
 use crate::semantics::plan::{ChainPlan, earning, pace, word};
 use ways::{Arranger, Region, Way};
@@ -84,7 +86,7 @@ impl Hazards {
 
 impl<'a> ChainLayout<'a> {
     /// Comes last, since it also takes words that follow the state.
-    pub fn new(model: &'a Model, chain: &'a Arc<Chain>, layout: &mut Layout, wiring: &Wiring) -> Self {
+    pub fn new(model: &'a Model, chain: &'a Arc<Chain>, layout: &mut Layout, wiring: &Wiring, build: Build) -> Self {
         let (vars, world) = (&model.entities[WORLD].vars, layout.plan.families[0].address);
         let addresses: Vec<_> = layout.entities[WORLD].vars.iter().map(|offset| world + offset).collect();
         let pace = layout.add_state(pace::WORDS);
@@ -125,8 +127,21 @@ impl<'a> ChainLayout<'a> {
         let atoms = |property: &Property| property.atoms.iter().map(|atom| atom.condition.clone()).collect();
         let atoms = model.properties.iter().map(atoms).collect();
         let source = Arc::clone(chain);
-        let mut plan =
-            ChainPlan { source, advance: 0, pace, stale, state, addresses, earnings, atoms, sums: Vec::new() };
+        let totals = chain.earnings.iter().map(|earning| addresses[earning.total]).collect();
+        let remembers = can_remember(model, chain, build);
+        let mut plan = ChainPlan {
+            source,
+            advance: 0,
+            pace,
+            stale,
+            state,
+            addresses,
+            earnings,
+            atoms,
+            sums: Vec::new(),
+            totals,
+            remembers,
+        };
         plan.sums = model.properties.iter().map(|property| sums(&plan, property)).collect();
         let Arranger { regions, free: end, .. } = arranger;
         Self {
@@ -160,11 +175,25 @@ impl<'a> ChainLayout<'a> {
     }
 }
 
+/// The interpreter takes every step itself, so that tests can hold the one against the other.
+fn can_remember(model: &Model, chain: &Chain, build: Build) -> bool {
+    // Two gains of one step would be rounded otherwise if they were added as one.
+    let gains = |it: &Earning| [it.on_leaving.is_some(), !it.by_action.is_empty(), it.on_arrival.is_some()];
+    let is_plain = |it: &Earning| !it.is_bounded && gains(it).into_iter().filter(|&has| has).count() <= 1;
+    let atoms = model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
+    let mut code = chain.commands.iter().flat_map(|command| command.effects()).chain(atoms);
+    build.backend == Backend::Native
+        && !(build.forks || build.journal || build.exhaustive)
+        && model.properties.len() <= 64
+        && chain.earnings.iter().all(is_plain)
+        && !code.any(|code| code.contains(|part| part.is_draw() || matches!(part.kind, Kind::Time)))
+}
+
 /// The words of earnings that a property depends on.
 fn sums(plan: &ChainPlan, property: &Property) -> Vec<usize> {
     let chain = &plan.source;
     if let Goal::Expectation(goal) = &property.goal {
-        let (rate, total) = (plan.earnings[goal.earning] + earning::RATE, plan.total(goal.earning));
+        let (rate, total) = (plan.earnings[goal.earning] + earning::RATE, plan.totals[goal.earning]);
         return match goal.horizon {
             Horizon::Instant(_) => vec![rate],
             Horizon::Time(_) => vec![rate, total],
@@ -173,7 +202,10 @@ fn sums(plan: &ChainPlan, property: &Property) -> Vec<usize> {
     }
     let mut reads = BTreeSet::new();
     property.atoms.iter().for_each(|atom| chain.gather_reads(&atom.condition, &mut reads));
-    (0..chain.earnings.len()).filter(|&id| reads.contains(&chain.earnings[id].total)).map(|id| plan.total(id)).collect()
+    (0..chain.earnings.len())
+        .filter(|&id| reads.contains(&chain.earnings[id].total))
+        .map(|id| plan.totals[id])
+        .collect()
 }
 
 /// Whether a real is surely not negative.
