@@ -7,8 +7,8 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::lookout::Lookout;
-use super::population::{Entrant, Lineage, Population};
-use super::{Ground, Guide, Halted, Haul, Mission};
+use super::population::{Entrant, Latches, Lineage, Population};
+use super::{FEATURES, Ground, Guide, Halted, Haul, Mission, Probe, SWITCHES, TERMS};
 use crate::semantics::{Environment, Stop, mix};
 use crate::sim::{Finding, Fork, Outcome, Sampler};
 
@@ -18,6 +18,8 @@ pub const NUMBERS_PER_MISSION: u64 = 1 << 30;
 pub const HIT: f64 = f64::MIN;
 /// Starting a trial takes about as long as this many events.
 pub const START_COST: u64 = 8;
+/// The most that a switch adds to a distance.
+const FARTHEST: f64 = 8.0;
 /// Keeps the logarithm of the time left finite at the deadline.
 const LAST_MOMENT: f64 = 0.01;
 
@@ -68,6 +70,7 @@ pub struct Climber<'a> {
     terms: Vec<f64>,
     /// The terms after the last event.
     before: Vec<f64>,
+    latches: Latches,
 }
 
 impl<'a> Climber<'a> {
@@ -85,6 +88,7 @@ impl<'a> Climber<'a> {
             sightings: Vec::new(),
             terms: Vec::new(),
             before: Vec::new(),
+            latches: Latches::default(),
         }
     }
 
@@ -129,14 +133,16 @@ impl<'a> Climber<'a> {
     }
 
     fn probe(&mut self) -> Result<Haul, Halted> {
-        let (trace, mut ranges) = (self.number(), vec![(0.0_f64, false); self.ground.terms]);
+        let sizes = [TERMS, SWITCHES].map(|group| self.ground.compiled.plan.gauges[group].1.len());
+        let (trace, mut ranges): (_, Probe) = (self.number(), sizes.map(|size| vec![(0.0, false); size]));
         self.sampler.open(self.seed, trace, &[0]);
         while self.decision(|| Lineage::plain(trace))?.is_none() {
             let world = self.sampler.world();
-            for ((greatest, is_met), term) in
-                ranges.iter_mut().zip(world.gauge(0, u64::MAX, world.time())).filter(|(_, term)| term.is_finite())
-            {
-                (*greatest, *is_met) = (greatest.max(term), *is_met || term == 0.0);
+            for (ranges, group) in ranges.iter_mut().zip([TERMS, SWITCHES]) {
+                let distances = ranges.iter_mut().zip(world.gauge(group, u64::MAX, world.time()));
+                for ((greatest, is_met), distance) in distances.filter(|(_, distance)| distance.is_finite()) {
+                    (*greatest, *is_met) = (greatest.max(distance), *is_met || distance == 0.0);
+                }
             }
             self.sampler.advance(f64::INFINITY);
         }
@@ -167,6 +173,7 @@ impl<'a> Climber<'a> {
             None => self.sampler.open(self.seed, number, &[0]),
         }
         self.trials += 1;
+        self.latches = parent.map_or_else(Latches::default, |parent| parent.latches);
         if self.trials.is_multiple_of(256) {
             // A short trial never gets to ask.
             let halted =
@@ -174,9 +181,10 @@ impl<'a> Climber<'a> {
             self.sampler.world().permit().map_err(halted)?;
         }
         let luck = ((mix(mix(3, self.seed), number) >> 11) + 1) as f64 / (1u64 << 53) as f64;
-        let (first, route) = (parent.map_or(0, |parent| parent.fork.events), &self.ground.routes[aim.route]);
+        let (first, routes) = (parent.map_or(0, |parent| parent.fork.events), &self.ground.routes);
+        let flows = routes.get(aim.route).map_or_else(|| routes.iter().any(|route| route.flows), |route| route.flows);
         let (mut tick, mut nearest) = (parent.and_then(|it| it.fork.time), f64::INFINITY);
-        let mut lookout = route.flows.then(|| Lookout::new(self.ground.task[0].horizon(), aim.level));
+        let mut lookout = flows.then(|| Lookout::new(self.ground.task[0].horizon(), aim.level));
         let end = loop {
             let decision = self.decision(lineage)?;
             let world = self.sampler.world();
@@ -185,25 +193,27 @@ impl<'a> Climber<'a> {
                 break End::Missed;
             }
             let is_at_start = world.events() == 0 && tick.is_none();
-            let distance = self.distance(time, aim);
+            let plain = self.plain_distance(time, aim);
+            let distance = self.blended(time, plain, aim);
             match decision {
                 Some((holds, time)) if holds == self.ground.rare => {
                     let before = if is_at_start || self.before.is_empty() { &self.terms } else { &self.before };
-                    let is_own = aim.guide.owner(&self.ground.routes, &self.terms, before) == aim.route;
+                    let detour = self.latches.last.map(|detour| routes.len() + detour);
+                    let is_own = detour.unwrap_or_else(|| aim.guide.owner(routes, &self.terms, before)) == aim.route;
                     nearest = HIT;
                     break End::Hit { lineage: lineage(), time, is_own };
                 }
-                Some(_) if route.flows => nearest = nearest.min(distance),
+                Some(_) if flows => nearest = nearest.min(distance),
                 Some(_) => {}
                 None => nearest = nearest.min(distance),
             }
             if decision.is_some() {
                 break End::Missed;
-            } else if tick.is_none() && self.ground.routes.len() > 1 {
+            } else if tick.is_none() && routes.len() > 1 {
                 self.before.clone_from(&self.terms);
             }
             if distance <= level {
-                break End::Passed(self.entrant(lineage(), tick, distance, aim));
+                break End::Passed(self.entrant(lineage(), tick, [plain, distance], aim));
             }
             let until = lookout.as_mut().map(|lookout| lookout.next(self.sampler.world(), time, distance));
             tick = self.sampler.advance(until.unwrap_or(f64::INFINITY));
@@ -215,12 +225,29 @@ impl<'a> Climber<'a> {
         Ok(Trial { end, nearest, events, boost: (events as f64 / aim.patience).max(1.0) })
     }
 
-    /// The distance by which levels are set.
-    fn distance(&mut self, time: f64, aim: Aim) -> f64 {
+    /// Reads the terms and the switches, and gives the distance that the score derives from them.
+    fn plain_distance(&mut self, time: f64, Aim { guide, route, .. }: Aim) -> f64 {
+        let (world, routes, mut own) = (self.sampler.world(), &self.ground.routes, 0.0);
         self.terms.clear();
-        self.terms.extend(self.sampler.world().gauge(0, u64::MAX, time));
-        let (plain, blend) =
-            (aim.guide.distance(&self.ground.routes[aim.route], &self.terms), &aim.guide.blends[aim.route]);
+        self.terms.extend(world.gauge(TERMS, u64::MAX, time));
+        if !guide.detours.is_empty() {
+            let switches = world.gauge(SWITCHES, guide.detours.iter().map(|it| 1 << it.switch).sum(), time);
+            for (index, detour) in guide.detours.iter().enumerate().rev() {
+                let distance = switches.clone().nth(detour.switch).unwrap_or(f64::NAN);
+                if distance == 0.0 && self.latches.held >> index & 1 == 0 {
+                    self.latches = Latches { held: self.latches.held | 1 << index, last: Some(index) };
+                }
+                // Where it has no value, or no entity is left, it is as far as it gets.
+                own = if routes.len() + index == route { (detour.weight * distance).min(FARTHEST) } else { own };
+            }
+        }
+        let candidates = routes.get(route..=route).unwrap_or(routes);
+        own + candidates.iter().map(|route| guide.distance(route, &self.terms)).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The distance by which levels are set.
+    fn blended(&mut self, time: f64, plain: f64, aim: Aim) -> f64 {
+        let blend = &aim.guide.blends[aim.route];
         if blend.is_empty() || plain == f64::INFINITY {
             return plain;
         }
@@ -231,7 +258,7 @@ impl<'a> Climber<'a> {
 
     /// The number of features, and each by its index. Of the model's own, only those whose bits are `wanted` are read.
     fn features(&mut self, wanted: u64, time: f64, plain: f64) -> (usize, impl Fn(usize) -> f64) {
-        let (own, terms) = (self.sampler.world().gauge(1, wanted, time), &self.terms);
+        let (own, terms) = (self.sampler.world().gauge(FEATURES, wanted, time), &self.terms);
         let horizon = self.ground.task[0].horizon();
         // The chance of `d` more steps grows about as the `d`th power of the time left.
         let left = move || ((1.0 - time / horizon).max(0.0) + LAST_MOMENT).ln();
@@ -246,12 +273,17 @@ impl<'a> Climber<'a> {
         (count, move |index| Some(feature(index)).filter(|value| value.abs() < 1e100).unwrap_or(0.0))
     }
 
-    fn entrant(&mut self, lineage: Lineage, tick: Option<f64>, distance: f64, aim: Aim) -> Rc<Entrant<'a>> {
+    fn entrant(
+        &mut self,
+        lineage: Lineage,
+        tick: Option<f64>,
+        [plain, distance]: [f64; 2],
+        aim: Aim,
+    ) -> Rc<Entrant<'a>> {
         let (world, mut features) = (self.sampler.world(), Vec::new());
         let (time, fork) = (tick.unwrap_or(world.time()), Fork { events: world.events(), time: tick, stream: 0 });
         if aim.notes_features {
-            let (count, feature) =
-                self.features(u64::MAX, time, aim.guide.distance(&self.ground.routes[aim.route], &self.terms));
+            let (count, feature) = self.features(u64::MAX, time, plain);
             features.extend((0..count).map(feature).chain([distance]));
         }
         Rc::new(Entrant {
@@ -259,6 +291,7 @@ impl<'a> Climber<'a> {
             lineage,
             fork,
             distance,
+            latches: self.latches,
             terms: self.before.clone(),
             features,
         })

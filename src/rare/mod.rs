@@ -31,6 +31,11 @@ use crate::semantics::{self, Build, Compiled, Stop};
 use crate::sim::{Forks, Task};
 use crate::stats::Replication;
 
+/// The groups of gauges.
+const TERMS: usize = 0;
+const FEATURES: usize = 1;
+const SWITCHES: usize = 2;
+
 /// A model with one formula, compiled for forking its traces toward one outcome.
 pub struct Ground {
     compiled: Compiled,
@@ -38,7 +43,6 @@ pub struct Ground {
     /// The truth value that is rare.
     rare: bool,
     pub routes: Vec<Route>,
-    terms: usize,
     /// Whether the user gave the score.
     pub has_own_score: bool,
 }
@@ -46,14 +50,15 @@ pub struct Ground {
 impl Ground {
     pub fn new(model: &Model, property: &Property, rare: bool, backend: Backend) -> Result<Self> {
         let Goal::Probability(_, formula) = &property.goal else { unreachable!("only a formula is split") };
-        let Score { routes, terms, features, leaps } = Score::new(model, formula, &property.atoms, rare);
-        let (model, gauges) = (Model { properties: vec![property.clone()], ..model.clone() }, [terms, features]);
+        let Score { routes, terms, features, switches, leaps } = Score::new(model, formula, &property.atoms, rare);
+        let (model, gauges) =
+            (Model { properties: vec![property.clone()], ..model.clone() }, [terms, features, switches]);
         let compiled = semantics::compile(
             &model,
             Build { backend, forks: true, gauges: &gauges, leaps: &leaps, ..Build::default() },
         )?;
-        let (task, terms, has_own_score) = ([Task::new(property)], gauges[0].len(), model.score.is_some());
-        Ok(Self { compiled, task, rare, routes, terms, has_own_score })
+        let (task, has_own_score) = ([Task::new(property)], model.score.is_some());
+        Ok(Self { compiled, task, rare, routes, has_own_score })
     }
 
     pub fn slim(&self) -> &[SlimChance] {
@@ -71,10 +76,12 @@ pub enum Mission {
     Replicate(Guide, Vec<Ladder>),
 }
 
+/// For each term, and for each switch: its greatest finite distance, and whether that fell to 0.
+pub type Probe = [Vec<(f64, bool)>; 2];
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Haul {
-    /// For each distance: its greatest finite value, and whether it fell to 0.
-    Probe(Vec<(f64, bool)>),
+    Probe(Probe),
     Survey(Survey),
     /// With the trials that met each slim chance.
     Replication(Replication, Option<Witness>, Vec<u64>),

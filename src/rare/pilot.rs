@@ -34,6 +34,8 @@ const BUDGETS: [u64; 3] = [1 << 17, 1 << 21, 1 << 26];
 const FIRST_FLOOR: f64 = 1e-16;
 /// A route or a level this much less likely than what matters is not followed further.
 const NEGLIGIBLE: f64 = 1e-4;
+/// A detour is kept if it has this share of the chance.
+const LEAST_DETOUR: f64 = 1e-3;
 const LOWEST_FLOOR: f64 = 1e-64;
 /// The replications that show whether each needs more trials, how even they should be, and the most work
 /// that one may take for that: in events, or in plain traces if that is more.
@@ -125,10 +127,12 @@ struct Search {
     /// The estimates of all surveys under the best blend.
     estimates: Vec<f64>,
     is_settled: bool,
+    /// Most detours lead nowhere, so one is soon given up.
+    is_detour: bool,
 }
 
 impl Search {
-    fn new(plan: SurveyPlan) -> Self {
+    fn new(plan: SurveyPlan, is_detour: bool) -> Self {
         Self {
             plan,
             best: Round::default(),
@@ -137,6 +141,7 @@ impl Search {
             lessons: 0,
             estimates: Vec::new(),
             is_settled: false,
+            is_detour,
         }
     }
 
@@ -147,7 +152,8 @@ impl Search {
     fn lesson(&mut self, is_minor: bool) -> Option<Attempt> {
         let evidence: Vec<_> = self.best.surveys.iter().map(|survey| &survey.evidence).collect();
         let has_arrived = self.best.share(Ending::Outcome) > 0.0;
-        let most = if has_arrived && is_minor { MINOR.1 } else { MOST_LESSONS[usize::from(has_arrived)] };
+        let most =
+            if is_minor && (has_arrived || self.is_detour) { MINOR.1 } else { MOST_LESSONS[usize::from(has_arrived)] };
         // Under the plain distance, surveys may agree only because all of them miss the likeliest way.
         let is_due = self.lessons == 0 || (!self.best.is_smooth() && self.lessons < most);
         let step = (is_due && !std::mem::replace(&mut self.is_spent, true)).then(|| fit::step(&evidence))??;
@@ -176,10 +182,15 @@ impl Search {
         let near_misses: usize = best.ended(Ending::Stuck).filter_map(|it| it.stages.last()).map(|it| it.passed).sum();
         // If no trial gets anywhere from a level, perhaps none of the few traces there had what it takes.
         let is_too_narrow = best.ended(Ending::Stuck).any(|it| it.stages.len() > 1) && near_misses < best.surveys.len();
+        let most_budget = match (self.is_detour, near_misses > 0) {
+            (true, false) => BUDGETS[0],
+            (true, true) | (false, false) => BUDGETS[1],
+            (false, true) => BUDGETS[2],
+        };
         if self.attempt.is_some() {
-        } else if best.share(Ending::Stuck) >= 0.5 && is_too_narrow && plan.breadth < MOST_BREADTH {
+        } else if best.share(Ending::Stuck) >= 0.5 && is_too_narrow && !self.is_detour && plan.breadth < MOST_BREADTH {
             (plan.breadth, plan.budget) = (4 * plan.breadth, 4 * plan.budget);
-        } else if best.share(Ending::Stuck) >= 0.5 && plan.budget < BUDGETS[if near_misses > 0 { 2 } else { 1 }] {
+        } else if best.share(Ending::Stuck) >= 0.5 && plan.budget < most_budget {
             plan.budget *= 8;
         } else if best.share(Ending::Floor) >= 0.5 && plan.floor > floor {
             plan.floor = (plan.floor * plan.floor).max(floor);
@@ -223,10 +234,11 @@ pub fn plan<E>(ground: &Ground, bound: Option<f64>, dispatch: &mut impl Dispatch
     let most_work = MOST_WORK[0].max(MOST_WORK[1] * probes.iter().map(|&(_, events)| events as f64).mean());
     let probes: Vec<_> =
         probes.into_iter().filter_map(|(haul, _)| if let Haul::Probe(it) = haul { Some(it) } else { None }).collect();
-    let mut guide = Guide::new(&ground.routes, ground.terms, &probes);
+    let mut guide = Guide::new(&ground.routes, &probes);
     let lowest = bound.filter(|_| !ground.has_own_score).map_or(LOWEST_FLOOR, |bound| NEGLIGIBLE * bound);
     let plan = |route| SurveyPlan { route, floor: FIRST_FLOOR.max(lowest), budget: BUDGETS[0], breadth: 1 };
-    let mut searches: Vec<_> = (0..ground.routes.len()).map(plan).map(Search::new).collect();
+    let search = |route| Search::new(plan(route), route >= ground.routes.len());
+    let mut searches: Vec<_> = (0..guide.blends.len()).map(search).collect();
     let total = |searches: &[Search]| searches.iter().map(|search| search.best.estimate()).sum::<f64>();
     for route in (0..searches.len()).cycle() {
         let others = total(&searches) - searches[route].best.estimate();
@@ -243,6 +255,11 @@ pub fn plan<E>(ground: &Ground, bound: Option<f64>, dispatch: &mut impl Dispatch
             search.learn(round, floor, others, most_work);
         }
     }
+    // What a detour that is dropped would have counted falls to the other routes.
+    let least = LEAST_DETOUR * total(&searches);
+    searches.retain(|search| !search.is_detour || search.best.estimate() > least);
+    let kept = searches.iter().filter(|search| search.is_detour);
+    guide.detours = kept.map(|search| guide.detours[search.plan.route - ground.routes.len()].clone()).collect();
     let ladder = |search: &Search| {
         // Trials that arrive by another route count for nothing, and that adds to the variance.
         let (typical, own) = (search.best.typical(), search.best.estimate());

@@ -31,6 +31,13 @@ impl Lineage {
     }
 }
 
+/// The detours whose switches have held on a trace: a bit for each, and the one that joined them last.
+#[derive(Clone, Copy, Default)]
+pub struct Latches {
+    pub held: u64,
+    pub last: Option<usize>,
+}
+
 /// A trace where it reached a level.
 pub struct Entrant<'a> {
     pub moment: Moment<'a>,
@@ -38,6 +45,7 @@ pub struct Entrant<'a> {
     /// The place of its forks, whose stream is still open.
     pub fork: Fork,
     pub distance: f64,
+    pub latches: Latches,
     /// The terms after its last event.
     pub terms: Vec<f64>,
     /// Empty except in a survey.

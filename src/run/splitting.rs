@@ -215,15 +215,25 @@ impl Rarity {
         answers: &mut Answers,
         feed: &mut impl Feed,
     ) -> Result<PropertyResult, Error> {
-        let (mut tally, [most, spare]) = (Tally::new(job)?, PLAIN_WORK);
+        let (work, [most, spare]) = (self.plain_work(&job.precision, estimate), PLAIN_WORK);
+        let traces = |work: f64| PILOT_TRACES.max((work / (self.events_per_trace + TRACE_COST)) as u64);
+        // An estimate near 1 is soon within a share of itself, but the share is meant of the chance of failing.
+        let is_inverted = !self.outcome && self.question.bound().is_none();
+        let samples = is_inverted.then(|| traces(if work > most { spare } else { work }));
+        let job = &Job { precision: Precision { samples, ..job.precision.clone() }, ..job.clone() };
+        let mut tally = Tally::new(job)?;
         tally.wanted = vec![self.property];
-        // A plain estimate near 1 is soon within a share of itself.
-        if (self.outcome || self.question.bound().is_some()) && self.plain_work(&job.precision, estimate) > most {
-            tally.most_traces = PILOT_TRACES.max((spare / (self.events_per_trace + TRACE_COST)) as u64);
+        if work > most && !is_inverted {
+            tally.most_traces = traces(spare);
         }
         let tally = answers.run(job, tally, feed)?;
         answers.traces = answers.traces.max(tally.traces);
-        Ok(tally.results(job.sides[0].0).swap_remove(self.property))
+        let result = tally.results(job.sides[0].0).swap_remove(self.property);
+        let allowed = 2.0 * job.precision.relative.unwrap_or(1.0) * (1.0 - result.estimate.unwrap_or(1.0));
+        Ok(PropertyResult {
+            complete: result.complete && (!is_inverted || result.upper - result.lower <= allowed),
+            ..result
+        })
     }
 
     pub fn answer(self, job: &Job, answers: &mut Answers, feed: &mut impl Feed) -> Result<PropertyResult, Error> {

@@ -134,6 +134,11 @@ fn a_mean_waits_for_a_high_stake() {
         ("after 0.7 { if n >= 6 { x += 1e5 } }", "at[2] x"),
         ("after 0.7 { x += if n >= 6 { 1e5 } else { 0 } }", "at[2] x"),
         ("var fines = 0; after 0.7 { if n >= 6 { fines += 1 } }", "at[2] x + 100000 * fines"),
+        ("fn pay(sum: real) { x += sum }; after 0.7 { pay(1e-9); if n >= 6 { pay(1e5) } }", "at[2] x"),
+        ("var fine = 1e5; after 0.7 { if n >= 6 { x += fine } }", "at[2] x"),
+        ("after 0.7 { if n >= 6 { x += uniform(9e4, 11e4) } }", "at[2] x"),
+        ("const FINE = [0, 0, 0, 0, 0, 0, 1e5]; after 0.7 { x += FINE[min(n, 6)] }", "at[2] x"),
+        ("", "at[0.7] x + 1e5 * max(0, min(n, 6) - 5)"),
         ("", "at[0.7] x + (if n >= 6 { 1e5 } else { 0 })"),
         (
             "entity Meter { var cost = 0.0; mode Off { after 0.7 { if n >= 6 { goto On } } }

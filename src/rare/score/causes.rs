@@ -152,7 +152,7 @@ pub fn collect<'a>(model: &'a Model, names: &'a Names<'a>) -> Vec<Cause<'a>> {
 }
 
 /// A condition that compares one entity's mode or variable with a constant.
-struct Test<'a> {
+pub struct Test<'a> {
     owner: &'a Expr,
     place: Place,
     comparison: Comparison,
@@ -160,7 +160,7 @@ struct Test<'a> {
 }
 
 impl<'a> Test<'a> {
-    fn of((condition, wanted): Condition<'a>) -> Option<Self> {
+    pub fn of((condition, wanted): Condition<'a>) -> Option<Self> {
         let variable = |expr: &'a Expr| match &expr.kind {
             Kind::Field(owner, entity, var) => Some((&**owner, (*entity, Some(*var)))),
             _ => None,
@@ -171,6 +171,11 @@ impl<'a> Test<'a> {
             _ => (variable(condition)?, Comparison::NotEqual, 0),
         };
         Some(Self { owner, place, comparison: if wanted { comparison } else { comparison.negated() }, value })
+    }
+
+    /// Equal for tests that say the same.
+    pub fn key(&self) -> (Option<(usize, usize)>, Place, u8, i64) {
+        (self.owner.known_instance(), self.place, self.comparison as u8, self.value)
     }
 
     fn passes(&self, value: i64) -> bool {
@@ -296,13 +301,10 @@ impl<'a> Deriver<'a> {
     /// Whether a change waits for the same threshold of a counter as the `other`, and reads nothing else than that does.
     /// The levels of the other then lead to it too.
     fn climbs_along(&self, edge: &Edge, other: &Edge) -> bool {
-        let tests = |edge: &Edge| {
-            let tests = edge.guards.iter().filter_map(|&guard| Test::of(guard));
-            tests.map(|it| (it.place, it.comparison, it.value)).collect::<Vec<_>>()
-        };
+        let tests = |edge: &Edge| Vec::from_iter(edge.guards.iter().filter_map(|&guard| Some(Test::of(guard)?.key())));
         let is_counter = |place| self.causes.iter().any(|it| it.place == place && matches!(it.value, Change::Step(_)));
         let [read, others] = [edge, other].map(|it| places(it.guards.iter().map(|&(guard, _)| guard)));
-        let is_shared = |test: &(Place, _, _)| is_counter(test.0) && tests(other).contains(test);
+        let is_shared = |test: &(_, Place, _, _)| is_counter(test.1) && tests(other).contains(test);
         read.iter().all(|place| others.contains(place)) && tests(edge).iter().any(is_shared)
     }
 

@@ -7,6 +7,7 @@ mod features;
 mod leaps;
 mod names;
 mod need;
+mod switches;
 
 use std::ops::Range;
 
@@ -31,6 +32,8 @@ pub struct Score {
     pub routes: Vec<Route>,
     pub terms: Vec<Expr>,
     pub features: Vec<Expr>,
+    /// The distances of the conditions that may open another way to the outcome.
+    pub switches: Vec<Expr>,
     /// The code that may bring the outcome about without warning. A user who gives a score vouches for it.
     pub leaps: Vec<Branch>,
 }
@@ -53,8 +56,8 @@ fn is_flowing(model: &Model, part: &Expr) -> bool {
     }
 }
 
-/// Gives the terms of each route, and the leaps.
-fn derive(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> (Vec<Vec<Expr>>, Vec<Branch>) {
+/// Gives the terms of each route, the leaps and the switches.
+fn derive(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> (Vec<Vec<Expr>>, Vec<Branch>, Vec<Expr>) {
     let names = &Names::new(model, atoms);
     let (causes, (pending, bound, leaps, alternatives)) = (&causes::collect(model, names), Default::default());
     let mut deriver = Deriver { model, causes, names, pending, flags: 0, depth: 0, bound, leaps, alternatives };
@@ -65,17 +68,20 @@ fn derive(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> (Ve
         deriver.leaps.append(&mut deriver.alternatives);
     }
     let changes = deriver.changes_of_pace(routes.iter().flatten());
-    (routes, [deriver.leaps, changes].concat())
+    let (leaps, switches) =
+        ([std::mem::take(&mut deriver.leaps), changes].concat(), deriver.switches(routes.iter().flatten()));
+    (routes, leaps, switches)
 }
 
 impl Score {
     /// For the outcome that the formula has the `wanted` truth value. The model's own score overrides it.
     pub fn new(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> Self {
-        let (routes, leaps) = match &model.score {
-            Some(score) => (vec![vec![apply(Binary::Subtract, constant(0.0), score.clone())]], Vec::new()),
+        let (routes, leaps, switches) = match &model.score {
+            Some(score) => (vec![vec![apply(Binary::Subtract, constant(0.0), score.clone())]], Vec::new(), Vec::new()),
             None => derive(model, formula, atoms, wanted),
         };
-        let mut score = Self { routes: Vec::new(), terms: Vec::new(), features: features::features(model), leaps };
+        let mut score =
+            Self { routes: Vec::new(), terms: Vec::new(), features: features::features(model), switches, leaps };
         for route in if routes.is_empty() { vec![Vec::new()] } else { routes } {
             let (first, origin) = (score.terms.len(), need::origin(&route));
             let flows = route.iter().any(|term| term.contains(|part| is_flowing(model, part)));

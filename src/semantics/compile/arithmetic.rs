@@ -51,6 +51,7 @@ impl Emitter<'_> {
                 // At an instant the choice is exact, so that the result is never a rounding error past either operand.
                 let sides = [a, b].map(|side| if self.horizon.is_some() { side } else { Value { size: None, ..side } });
                 let first = self.compare(comparison, sides[0], sides[1], span);
+                self.side_came_up(span, first, [a, b]);
                 let cell = self.cell(Class::Real, self.motion_of(&[a, b]));
                 self.if_else(first, |e| e.fill(cell, a), |e| e.fill(cell, b));
                 Value { checked: true, ..self.contents(cell) }
@@ -65,6 +66,7 @@ impl Emitter<'_> {
             Binary::Multiply => (Low::MultiplyOverflows, Low::Multiply, '*'),
             Binary::Min | Binary::Max => {
                 let first = if operator == Binary::Min { self.lt(a, b) } else { self.lt(b, a) };
+                self.side_came_up(span, first, [a, b].map(Value::flat));
                 return self.select(first, a, b);
             }
             Binary::Power => {

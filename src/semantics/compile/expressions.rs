@@ -247,6 +247,7 @@ impl Emitter<'_> {
         match &expr.kind {
             Kind::Index(array, index) => {
                 let (first, index) = (self.address(array), self.scalar(index));
+                self.one_came_up(expr.span, index);
                 self.offset(first, index, expr.ty.words())
             }
             _ => self.value(expr).at,

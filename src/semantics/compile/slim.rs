@@ -4,8 +4,11 @@
 
 use std::collections::HashSet;
 
-use super::emitter::Emitter;
+use super::analysis::Motion;
+use super::emitter::{Emitter, ZERO};
 use super::evaluate_constant;
+use super::flowing::Value;
+use super::stakes::assignment_site;
 use crate::diag::Span;
 use crate::exec::{Binary as Low, Operand};
 use crate::ir::{Binary, Cause, Expr, Kind, Law, Model, Type};
@@ -96,6 +99,23 @@ impl Emitter<'_> {
         let slim = &self.cx.layout.plan.slim;
         if let Some(bit) = slim.iter().position(|it| (it.span, it.outcome) == (span, outcome)) {
             self.update(word::SLIM, 0, Low::Or, 1i64 << bit);
+        }
+    }
+
+    pub fn assignment_came_up(&mut self, assignment: &Expr, value: &Expr) {
+        if self.cx.layout.plan.slim.iter().any(|it| it.span == assignment.span) {
+            let (span, amount) = assignment_site(assignment, value);
+            self.came_up(span, None);
+            amount.into_iter().for_each(|amount| self.came_up(span, Some(amount)));
+        }
+    }
+
+    /// Notes whether a `max` took its `first` side, unless the two stand still and are equal.
+    pub fn side_came_up(&mut self, span: Span, first: Operand, sides: [Value; 2]) {
+        if self.cx.layout.plan.slim.iter().any(|it| it.span == span) {
+            let is_tie = if self.motion_of(&sides) == Motion::Flat { self.eq(sides[0].at, sides[1].at) } else { ZERO };
+            let outcome = self.select(is_tie, 2i64, first);
+            self.one_came_up(span, outcome);
         }
     }
 

@@ -7,7 +7,9 @@ use std::collections::HashMap;
 use super::evaluate_constant;
 use super::slim::{constant, size};
 use crate::ir::chain::Horizon;
-use crate::ir::{Binary, Cause, EntityId, Expr, Goal, Kind, Law, Model, Property, Summary, Trigger, Unary, VarId};
+use crate::ir::{
+    Binary, Cause, EntityId, Expr, Goal, Kind, Law, Model, Property, Summary, Trigger, Type, Unary, VarId,
+};
 use crate::semantics::plan::Branch;
 
 /// Each takes a bit that a slim chance could have.
@@ -24,12 +26,46 @@ fn certainty(test: &Expr) -> Option<bool> {
     (chance == 0.0 || chance == 1.0).then_some(chance == 1.0)
 }
 
+fn amount<'a>(assignment: &'a Expr, value: &'a Expr) -> &'a Expr {
+    assignment.as_addition().map_or(value, |(_, amount)| amount)
+}
+
+/// A function's statement has the same place wherever it is called, so a constant amount tells the calls apart.
+pub fn assignment_site(assignment: &Expr, value: &Expr) -> Branch {
+    (assignment.span, constant(amount(assignment, value)).map(|amount| amount.to_bits() as usize))
+}
+
 struct Finder<'a> {
     model: &'a Model,
     horizon: f64,
     /// The variables that the measure reads, each with its factor.
     read: HashMap<(EntityId, VarId), f64>,
+    first_values: HashMap<(EntityId, VarId), f64>,
     found: Vec<(Branch, f64)>,
+}
+
+/// For each variable: the size of the greatest constant above 1 that it starts with.
+fn first_values(model: &Model) -> HashMap<(EntityId, VarId), f64> {
+    let mut sizes = HashMap::new();
+    let mut add = |variable, value: &Expr| {
+        let size = sizes.entry(variable).or_insert(1.0_f64);
+        *size = size.max(constant(value).map_or(0.0, f64::abs));
+    };
+    for code in model.start.iter().chain(model.entities.iter().flat_map(|entity| &entity.initialise)) {
+        code.walk(&mut |part| {
+            if let Kind::Assign(target, value) = &part.kind {
+                target.field().into_iter().for_each(|variable| add(variable, value));
+            }
+        });
+    }
+    for code in model.code() {
+        code.walk(&mut |part| {
+            if let Kind::Spawn { entity, arguments, .. } = &part.kind {
+                arguments.iter().enumerate().for_each(|(var, value)| add((*entity, var), value));
+            }
+        });
+    }
+    sizes
 }
 
 impl Finder<'_> {
@@ -48,6 +84,25 @@ impl Finder<'_> {
             Kind::Binary(Binary::Add | Binary::Subtract, first, second) => {
                 [first, second].into_iter().for_each(|part| self.value(part, factor, site));
             }
+            Kind::Binary(Binary::Max, first, second)
+                if let Some(at) = [first, second].iter().position(|it| constant(it).is_some()) =>
+            {
+                self.value([second, first][at], factor, Some((value.span, Some(at))));
+            }
+            Kind::Index(table, _) if let (Kind::Table(words), true) = (&table.kind, value.ty.is_number()) => {
+                let size = |&word: &u64| if value.ty == Type::Real { f64::from_bits(word) } else { word as i64 as f64 };
+                let entries = words.iter().map(size).enumerate();
+                self.found.extend(entries.map(|(at, size)| ((value.span, Some(at)), factor * size.abs())));
+            }
+            Kind::Draw(Law::Lognormal, arguments) => {
+                self.found.extend(site.map(|site| (site, factor * constant(&arguments[0]).map_or(1.0, f64::exp))));
+            }
+            Kind::Draw(
+                Law::Uniform | Law::UniformInt | Law::Normal | Law::ExponentialMean | Law::Triangular,
+                arguments,
+            ) => {
+                arguments.iter().for_each(|argument| self.value(argument, factor, site));
+            }
             Kind::Unary(Unary::ToReal | Unary::Negate | Unary::Abs, part)
             | Kind::Narrow(part)
             | Kind::Index(part, _)
@@ -59,6 +114,10 @@ impl Finder<'_> {
                 }
             }
             Kind::Field(_, entity, var) if site.is_none() => *self.read.entry((*entity, *var)).or_default() += factor,
+            Kind::Field(_, entity, var) => {
+                self.found
+                    .extend(site.map(|site| (site, factor * self.first_values.get(&(*entity, *var)).unwrap_or(&1.0))));
+            }
             _ => self.found.extend(site.map(|site| (site, factor))),
         }
     }
@@ -80,8 +139,7 @@ impl Finder<'_> {
                     pending.push(if holds { then } else { otherwise });
                 }
                 Kind::Assign(target, value) if let Some(&factor) = target.field().and_then(|it| read.get(&it)) => {
-                    let amount = code.as_addition().map_or(&**value, |(_, amount)| amount);
-                    self.value(amount, factor, Some((code.span, None)));
+                    self.value(amount(code, value), factor, Some(assignment_site(code, value)));
                 }
                 Kind::Record(name, value) if record == Some(*name) => self.value(value, 1.0, Some((code.span, None))),
                 _ => pending.extend(code.children()),
@@ -97,10 +155,13 @@ impl Finder<'_> {
 
 /// For a mean: the pieces of code with what each adds to it, the greatest first.
 pub fn stakes(model: &Model, property: &Property) -> Vec<(Branch, f64)> {
+    if !property.is_mean() {
+        return Vec::new();
+    }
     let horizon = Some(property.horizon()).filter(|horizon| horizon.is_finite()).unwrap_or(1.0);
-    let mut finder = Finder { model, horizon, read: HashMap::new(), found: Vec::new() };
+    let mut finder =
+        Finder { model, horizon, read: HashMap::new(), first_values: first_values(model), found: Vec::new() };
     match (&property.goal, &model.chain) {
-        _ if !property.is_mean() => {}
         (Goal::Measure(_, measure), _) => {
             let factor = if measure.summary == Summary::Integral { measure.to - measure.from } else { 1.0 };
             property.atoms.iter().for_each(|atom| finder.value(&atom.condition, factor, None));

@@ -81,7 +81,7 @@ impl Emitter<'_> {
         match &expr.kind {
             Kind::Let(local, value) => self.bind(*local, value, &[]),
             Kind::Assign(target, value) => {
-                self.came_up(expr.span, None);
+                self.assignment_came_up(expr, value);
                 self.assign(target, value);
             }
             Kind::For { iteration, key, body } => self.for_loop(iteration, key.as_deref(), body, expr.span),

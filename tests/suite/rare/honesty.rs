@@ -88,6 +88,27 @@ fn a_common_cause_is_a_route_of_its_own() {
     assert!(result.verdict != Some(Verdict::Holds) && result.upper > chance, "{result:?}");
 }
 
+#[test]
+fn a_rare_condition_that_opens_a_likelier_way_is_followed() {
+    let misses = "var missed = 0; every 1 { if bernoulli(0.01) { missed += 1 } else { missed = 0 }";
+    // Four misses in a row start at the first of five tries, or else at the second.
+    for (rest, goal) in [
+        ("if missed == 4 { for i in 0..30 { spawn Job() } } }; entity Job {}; rate 1 { spawn Job() }", "count(Job)"),
+        ("pace = if missed >= 4 { 1000 } else { 1 } }; var pace = 1; var n = 0; rate pace { n += 1 }", "n"),
+    ] {
+        let input = Input::text(format!("{misses}; {rest}")).formula(format!("P=? [ F[0, 5.5] {goal} >= 28 ]"));
+        let result = only(&input, &relative(0.5, 1));
+        assert!(finds(&result, 1.99e-8), "{result:?}");
+    }
+}
+
+#[test]
+fn a_rare_failure_that_is_given_up_is_no_answer() {
+    let input = model("hard/born_bad.odds").formula("P=? [ G[0, 5] flaw <= 6 ]");
+    let report = check(&input, &relative(0.5, 1));
+    assert!(report.exit_code() == 3 && report.results[0].lower > 0.9999, "{report}");
+}
+
 /// In each model `y` reaches 9 about a thousand times as often as `x` climbs to 12, and then hurries it.
 #[test]
 fn a_change_of_pace_that_no_trial_met_is_not_left_out() {
