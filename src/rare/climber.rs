@@ -38,11 +38,12 @@ pub struct Aim<'g> {
 pub enum End<'a> {
     Missed,
     Passed(Rc<Entrant<'a>>),
-    /// The outcome, which counts if it `is_own` route that led there.
+    /// The outcome. It counts on the `detour` whose switch was the last to hold, or without one on the score's `route`.
     Hit {
         lineage: Lineage,
         time: f64,
-        is_own: bool,
+        route: usize,
+        detour: Option<usize>,
     },
 }
 
@@ -199,9 +200,9 @@ impl<'a> Climber<'a> {
                 Some((holds, time)) if holds == self.ground.rare => {
                     let before = if is_at_start || self.before.is_empty() { &self.terms } else { &self.before };
                     let detour = self.latches.last.map(|detour| routes.len() + detour);
-                    let is_own = detour.unwrap_or_else(|| aim.guide.owner(routes, &self.terms, before)) == aim.route;
+                    let route = aim.guide.owner(routes, &self.terms, before);
                     nearest = HIT;
-                    break End::Hit { lineage: lineage(), time, is_own };
+                    break End::Hit { lineage: lineage(), time, route, detour };
                 }
                 Some(_) if flows => nearest = nearest.min(distance),
                 Some(_) => {}
@@ -240,6 +241,9 @@ impl<'a> Climber<'a> {
                 // Where it has no value, or no entity is left, it is as far as it gets.
                 own = if routes.len() + index == route { (detour.weight * distance).min(FARTHEST) } else { own };
             }
+        }
+        if route.checked_sub(routes.len()).is_some_and(|detour| self.latches.held >> detour & 1 == 0) {
+            return own + guide.extent;
         }
         let candidates = routes.get(route..=route).unwrap_or(routes);
         own + candidates.iter().map(|route| guide.distance(route, &self.terms)).fold(f64::INFINITY, f64::min)

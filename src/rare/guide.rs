@@ -12,7 +12,8 @@ const RARE: usize = 1;
 const MOST_DETOURS: usize = 6;
 const DETOUR: f64 = 2.0;
 
-/// A route on which a rare switch comes to hold. Its distance is that of the switch plus that of the nearest route.
+/// A route on which a rare switch comes to hold. Its distance is that of the switch, plus that of the nearest route once
+/// the switch has held. Before that, what is gained on the other routes is a waste of luck.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Detour {
     pub switch: usize,
@@ -30,6 +31,8 @@ pub struct Guide {
     precedence: Vec<usize>,
     /// These are numbered after the score's own routes.
     pub detours: Vec<Detour>,
+    /// The distance that the nearest route has at most in plain traces.
+    pub extent: f64,
     /// By route: what the pilot has learnt to use in place of its plain distance, if anything.
     pub blends: Vec<Blend>,
 }
@@ -52,7 +55,9 @@ impl Guide {
         let rare = switches.iter().enumerate().filter(|(_, (size, met))| size.is_normal() && *met <= RARE);
         let detours = rare.map(|(switch, (size, _))| Detour { switch, weight: DETOUR / size }).take(MOST_DETOURS);
         let (weights, detours) = ((0..terms.len()).map(weight).collect(), Vec::from_iter(detours));
-        Self { weights, precedence, blends: vec![Vec::new(); routes.len() + detours.len()], detours }
+        let farthest = |route: &Route| route.terms.clone().map(|term| weight(term) * size(term)).sum();
+        let extent = routes.iter().map(farthest).fold(f64::INFINITY, f64::min);
+        Self { weights, precedence, extent, blends: vec![Vec::new(); routes.len() + detours.len()], detours }
     }
 
     /// A term that has no value is as far as it gets in a plain trace, if others can still guide.

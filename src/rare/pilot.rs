@@ -34,8 +34,11 @@ const BUDGETS: [u64; 3] = [1 << 17, 1 << 21, 1 << 26];
 const FIRST_FLOOR: f64 = 1e-16;
 /// A route or a level this much less likely than what matters is not followed further.
 const NEGLIGIBLE: f64 = 1e-4;
-/// A detour is kept if it has this share of the chance.
+/// A detour is kept if it has this share of the chance, and then gets trials as for the second at least.
 const LEAST_DETOUR: f64 = 1e-3;
+const DETOUR_SHARE: f64 = 0.5;
+/// It must also find this many times as much of its own as any other route does.
+const DETOUR_GAIN: f64 = 3.0;
 const LOWEST_FLOOR: f64 = 1e-64;
 /// The replications that show whether each needs more trials, how even they should be, and the most work
 /// that one may take for that: in events, or in plain traces if that is more.
@@ -67,6 +70,11 @@ impl Round {
 
     fn estimate(&self) -> f64 {
         self.ended(Ending::Outcome).map(|survey| survey.own).sum::<f64>() / self.surveys.len().max(1) as f64
+    }
+
+    /// The chance that it has found, and that a detour would take.
+    fn seen_of(&self, detour: usize) -> f64 {
+        self.surveys.iter().map(|survey| survey.by_detour[detour]).sum::<f64>() / self.surveys.len().max(1) as f64
     }
 
     fn work(&self) -> f64 {
@@ -156,14 +164,15 @@ impl Search {
             if is_minor && (has_arrived || self.is_detour) { MINOR.1 } else { MOST_LESSONS[usize::from(has_arrived)] };
         // Under the plain distance, surveys may agree only because all of them miss the likeliest way.
         let is_due = self.lessons == 0 || (!self.best.is_smooth() && self.lessons < most);
+        let is_due = is_due && !(self.is_detour && self.best.share(Ending::Floor) == 1.0);
         let step = (is_due && !std::mem::replace(&mut self.is_spent, true)).then(|| fit::step(&evidence))??;
         self.lessons += 1;
         Some(Attempt { from: self.best.blend.clone(), step, share: FIRST_STEP, margin: TOLERANCE })
     }
 
     /// Takes a round, and changes the blend or the plan if that may get further. Chances below the `floor` are of no
-    /// interest, and the other routes have shown a chance of `others`.
-    fn learn(&mut self, round: Round, floor: f64, others: f64, most_work: f64) {
+    /// interest, and a route whose chance is below `minor` is worth little effort.
+    fn learn(&mut self, round: Round, floor: f64, minor: f64, most_work: f64) {
         let attempt = self.attempt.take();
         let (is_worse, is_rough) =
             (attempt.as_ref().is_some_and(|it| round.is_worse_than(&self.best, it.margin)), round.is_rough());
@@ -175,7 +184,7 @@ impl Search {
         // A step too far leaves populations without the variety that would show it.
         let shorter = attempt.filter(|it| it.share > LEAST_STEP && if is_worse { it.margin > 0.0 } else { is_rough });
         let margin = if is_worse { TOLERANCE } else { 0.0 };
-        let is_minor = self.best.estimate() < MINOR.0 * others;
+        let is_minor = self.best.estimate() < minor;
         let shorter = shorter.map(|it| Attempt { share: it.share / 2.0, margin, ..it });
         self.attempt = shorter.or_else(|| self.lesson(is_minor));
         let (best, plan) = (&self.best, &mut self.plan);
@@ -199,6 +208,23 @@ impl Search {
         } else {
             self.is_settled = true;
         }
+    }
+}
+
+/// A detour takes its traces from the other routes, so it must find far more of them than those do.
+fn least_for_detour(detour: usize, searches: &[Search]) -> f64 {
+    let others = || searches.iter().filter(|search| search.plan.route != detour).map(|search| &search.best);
+    let seen = others().map(|round| round.seen_of(detour)).fold(0.0, f64::max);
+    (DETOUR_GAIN * seen).max(LEAST_DETOUR * others().map(Round::estimate).sum::<f64>())
+}
+
+/// Of two that find the same traces, the one that has counted less goes first.
+fn drop_detours(searches: &mut Vec<Search>) {
+    loop {
+        let is_idle = |it: &Search| it.is_detour && it.best.estimate() <= least_for_detour(it.plan.route, searches);
+        let idle = searches.iter().enumerate().filter(|(_, search)| is_idle(search));
+        let Some((index, _)) = idle.min_by(|a, b| a.1.best.estimate().total_cmp(&b.1.best.estimate())) else { return };
+        searches.remove(index);
     }
 }
 
@@ -243,6 +269,10 @@ pub fn plan<E>(ground: &Ground, bound: Option<f64>, dispatch: &mut impl Dispatch
     for route in (0..searches.len()).cycle() {
         let others = total(&searches) - searches[route].best.estimate();
         let floor = lowest.max(NEGLIGIBLE * others);
+        let minor = match searches[route].is_detour {
+            true => least_for_detour(route, &searches[..ground.routes.len()]),
+            false => MINOR.0 * others,
+        };
         if searches.iter().all(|search| search.is_settled) {
             break;
         } else if let search @ Search { is_settled: false, .. } = &mut searches[route] {
@@ -252,12 +282,10 @@ pub fn plan<E>(ground: &Ground, bound: Option<f64>, dispatch: &mut impl Dispatch
             let surveys =
                 hauls.into_iter().filter_map(|(haul, _)| if let Haul::Survey(it) = haul { Some(it) } else { None });
             let round = Round { blend: guide.blends[route].clone(), surveys: surveys.collect() };
-            search.learn(round, floor, others, most_work);
+            search.learn(round, floor, minor, most_work);
         }
     }
-    // What a detour that is dropped would have counted falls to the other routes.
-    let least = LEAST_DETOUR * total(&searches);
-    searches.retain(|search| !search.is_detour || search.best.estimate() > least);
+    drop_detours(&mut searches);
     let kept = searches.iter().filter(|search| search.is_detour);
     guide.detours = kept.map(|search| guide.detours[search.plan.route - ground.routes.len()].clone()).collect();
     let ladder = |search: &Search| {
@@ -265,7 +293,7 @@ pub fn plan<E>(ground: &Ground, bound: Option<f64>, dispatch: &mut impl Dispatch
         let (typical, own) = (search.best.typical(), search.best.estimate());
         let share =
             if total(&searches) > 0.0 { (own * own.max(typical.estimate)).sqrt() / total(&searches) } else { 1.0 };
-        Ladder::new(typical, share.min(1.0), search.plan.breadth)
+        Ladder::new(typical, share.clamp(if search.is_detour { DETOUR_SHARE } else { 0.0 }, 1.0), search.plan.breadth)
     };
     let ladders = searches.iter().map(ladder).collect();
     let estimate = searches.iter().map(|search| search.estimates.iter().mean()).sum();

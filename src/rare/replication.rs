@@ -106,7 +106,7 @@ impl Climber<'_> {
                         End::Passed(entrant) if self.random.random_bool(1.0 / thinning) => {
                             next.members.push(Member { entrant, weight: weight * thinning, parent: member });
                         }
-                        End::Hit { lineage, time, is_own: true } => {
+                        End::Hit { lineage, time, route: own, detour } if detour.unwrap_or(own) == route => {
                             *if ladder.is_dead_end { &mut found.stray } else { found.reached.get_or_insert(0.0) } +=
                                 weight;
                             // Picked by weight, the witness is a typical way to the outcome.

@@ -65,6 +65,8 @@ pub struct Survey {
     /// The probability of the outcome, and of reaching it on this route.
     pub estimate: f64,
     pub own: f64,
+    /// By route: the part of the former that a detour would take.
+    pub by_detour: Vec<f64>,
     pub trace_bytes: usize,
     pub work: u64,
     pub evidence: Evidence,
@@ -172,6 +174,7 @@ impl<'a> Climber<'a> {
         let (mut population, mut generations, mut stages) =
             (Population::default(), Vec::<Generation>::new(), Vec::new());
         let (mut found, mut longest, mut trace_bytes) = ([0.0; 2], f64::MAX, 0);
+        let mut by_detour = vec![0.0; guide.blends.len()];
         let ending = loop {
             let aim = Aim {
                 guide,
@@ -198,7 +201,9 @@ impl<'a> Climber<'a> {
                 match trial.end {
                     End::Missed => continue,
                     End::Passed(entrant) => next.members.push(Member { entrant, weight, parent: member }),
-                    End::Hit { is_own, .. } => {
+                    End::Hit { route, detour, .. } => {
+                        let is_own = route == plan.route || detour == Some(plan.route);
+                        detour.into_iter().for_each(|detour| by_detour[detour] += weight);
                         let sums =
                             generations.last_mut().map(|it| &mut it.hits[member]).into_iter().chain([&mut found]);
                         sums.for_each(|[own, any]| (*own, *any) = (*own + f64::from(is_own) * weight, *any + weight));
@@ -232,6 +237,7 @@ impl<'a> Climber<'a> {
             ending,
             own: found[0],
             estimate: found[1],
+            by_detour,
             trace_bytes,
             work: self.work(),
             evidence: evidence(&generations, kind),

@@ -2,8 +2,9 @@
 
 use super::arithmetic::{after, aggregate, apply, constant, real, squashed, total, unless};
 use super::causes::{Cause, Place, literal};
+use super::leaps::places;
 use super::names::Names;
-use super::need::Need;
+use super::need::{Need, names_family};
 use crate::ir::{
     Atom, Binary, Comparison, EntityId, Expr, Fold, Formula, Iteration, Kind, LocalId, Model, Source, Type, Unary,
 };
@@ -15,6 +16,8 @@ pub struct Deriver<'a> {
     pub names: &'a Names<'a>,
     /// The tests whose causes are being followed, each with the value that it needs.
     pub pending: Vec<(Place, bool)>,
+    /// What is read only to see whether a counter can take its next step.
+    pub incidental: Vec<Place>,
     /// How many flags have been followed beyond the usual depth.
     pub flags: usize,
     /// How many causes have been followed back to get here.
@@ -128,6 +131,8 @@ impl Deriver<'_> {
         match &condition.kind {
             Kind::Int(value) => Need::join((*value != 0) != wanted, Vec::new()),
             Kind::Unary(Unary::Not, inner) => self.condition(inner, !wanted),
+            Kind::InFamily(family, _) if self.is_whole_type(*family) => Need::join(!wanted, Vec::new()),
+            Kind::InFamily(..) => Need::Distance(unless(oriented(condition, wanted), constant(f64::INFINITY))),
             _ if let Some(value) = self.names.value(condition) => self.condition(value, wanted),
             Kind::Block(statements) if let [setup @ .., last] = &statements[..] => {
                 self.condition(last, wanted).inside(&|value| after(setup, value))
@@ -148,6 +153,11 @@ impl Deriver<'_> {
             }
             _ => Need::Distance(unless(oriented(condition, wanted), constant(1.0))),
         }
+    }
+
+    fn is_whole_type(&self, family: usize) -> bool {
+        let entity = self.model.families[family].entity;
+        !self.model.is_spawned(entity) && self.model.families.iter().filter(|it| it.entity == entity).count() == 1
     }
 
     fn comparison(&mut self, comparison: Comparison, left: &Expr, right: &Expr) -> Option<Need> {
@@ -206,7 +216,10 @@ impl Deriver<'_> {
                     let other = if rises { low } else { high };
                     return self.count(iteration, filter, rises, other, margin, plain());
                 }
-                _ if let Some(next) = self.next_step(side, rises) => return Need::Distance(stepwise(plain(), next)),
+                _ if let Some(next) = self.next_step(side, rises) => {
+                    self.incidental.extend(places([&next]).into_iter().filter(|place| !places([side]).contains(place)));
+                    return Need::Distance(stepwise(plain(), next));
+                }
                 _ => {}
             }
         }
@@ -218,12 +231,16 @@ impl Deriver<'_> {
         let over = |fold, filter: Option<Expr>| {
             move |each| aggregate(fold, Iteration { filter: filter.clone(), ..items.clone() }, each)
         };
-        let (each, others) = (self.condition(filter, rises), Some(oriented(filter, !rises)));
+        let (each, mut others) = (self.condition(filter, rises), oriented(filter, !rises));
+        if let Some(distance) = Some(each.clone().merged()).filter(names_family) {
+            let can_arrive = Expr::compare(Comparison::Less, distance, constant(f64::INFINITY), filter.span);
+            others = Expr::either(others, can_arrive, Expr::truth(false, filter.span), filter.span);
+        }
         let fold = match other.kind {
             Kind::Int(bound) if rises && bound as f64 + margin == 1.0 => Fold::Min,
             Kind::Int(bound) if !rises && bound as f64 == margin => Fold::Sum,
             _ => {
-                let (nearest, all) = (over(Fold::Min, others.clone()), over(Fold::Sum, others));
+                let (nearest, all) = (over(Fold::Min, Some(others.clone())), over(Fold::Sum, Some(others)));
                 let is_changing = matches!(items.source, Source::Entities(id) if self.model.comes_or_goes(id));
                 let apart = |each: Expr| match is_changing {
                     true => stepwise(steps.clone(), nearest(each)),

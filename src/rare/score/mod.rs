@@ -59,8 +59,10 @@ fn is_flowing(model: &Model, part: &Expr) -> bool {
 /// Gives the terms of each route, the leaps and the switches.
 fn derive(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> (Vec<Vec<Expr>>, Vec<Branch>, Vec<Expr>) {
     let names = &Names::new(model, atoms);
-    let (causes, (pending, bound, leaps, alternatives)) = (&causes::collect(model, names), Default::default());
-    let mut deriver = Deriver { model, causes, names, pending, flags: 0, depth: 0, bound, leaps, alternatives };
+    let (causes, (pending, incidental, bound, leaps, alternatives)) =
+        (&causes::collect(model, names), Default::default());
+    let mut deriver =
+        Deriver { model, causes, names, pending, incidental, flags: 0, depth: 0, bound, leaps, alternatives };
     let need = deriver.formula(formula, wanted, atoms, 0, true);
     let routes = if is_decided_at_once(formula) { need.routes(true) } else { vec![vec![need.merged()]] };
     // Where alternatives share a route, the nearest hides the others.
@@ -69,7 +71,7 @@ fn derive(model: &Model, formula: &Formula, atoms: &[Atom], wanted: bool) -> (Ve
     }
     let changes = deriver.changes_of_pace(routes.iter().flatten());
     let (leaps, switches) =
-        ([std::mem::take(&mut deriver.leaps), changes].concat(), deriver.switches(routes.iter().flatten()));
+        ([std::mem::take(&mut deriver.leaps), changes].concat(), deriver.switches(routes.iter().flatten(), atoms));
     (routes, leaps, switches)
 }
 

@@ -1,8 +1,9 @@
 //! What an outcome still needs, as a tree of distances.
 
 use super::arithmetic::{constant, least, total, unless};
+use super::leaps::places;
 use crate::diag::Span;
-use crate::ir::Expr;
+use crate::ir::{Expr, Kind};
 
 /// Each route costs a ladder of its own, so beyond this many the nearest one counts.
 const MOST_ROUTES: usize = 8;
@@ -23,7 +24,8 @@ pub enum Need {
 impl Need {
     pub const NOTHING: Need = Need::All(Vec::new());
 
-    pub fn join(any: bool, parts: Vec<Need>) -> Need {
+    pub fn join(any: bool, mut parts: Vec<Need>) -> Need {
+        parts.retain(|part| any || !matches!(part, Need::All(none) if none.is_empty()));
         if any { Need::Any(parts) } else { Need::All(parts) }
     }
 
@@ -52,7 +54,10 @@ impl Need {
     /// That of a population whose items each have this need. Besides each item going its nearest way, all may go the
     /// same one, as they do from a common cause.
     pub fn of_each(self, apart: impl Fn(Expr) -> Expr, together: impl Fn(Expr) -> Expr) -> Need {
-        let shared = Some(self.clone().routes(true)).filter(|routes| routes.len() > 1).into_iter().flatten();
+        let mut routes = self.clone().routes(true);
+        // No item joins or leaves a family.
+        routes.retain(|route| !route.iter().any(names_family) || !places(route).is_empty());
+        let shared = Some(routes).filter(|routes| routes.len() > 1).into_iter().flatten();
         Need::Any(
             [apart(self.merged())].into_iter().chain(shared.map(total).map(together)).map(Need::Distance).collect(),
         )
@@ -87,6 +92,10 @@ impl Need {
         };
         if routes.len() <= MOST_ROUTES { routes } else { vec![vec![self.merged()]] }
     }
+}
+
+pub fn names_family(expr: &Expr) -> bool {
+    expr.contains(|part| matches!(part.kind, Kind::InFamily(..)))
 }
 
 /// A place in the model's text that a route comes from.

@@ -8,7 +8,7 @@ use super::arithmetic::{after, aggregate};
 use super::causes::{Place, Test};
 use super::distance::Deriver;
 use super::leaps::places;
-use crate::ir::{EntityId, Expr, Fold, Iteration, Kind, Source, Type, WORLD};
+use crate::ir::{Atom, EntityId, Expr, Fold, Iteration, Kind, Source, Type, WORLD};
 
 /// Each has a bit in a word, and is read after every event of a probe.
 const MOST_SWITCHES: usize = 64;
@@ -42,8 +42,10 @@ impl Deriver<'_> {
     }
 
     /// The distance of each, for either value. Those that follow from the `terms` themselves are left out.
-    pub fn switches<'e>(mut self, terms: impl IntoIterator<Item = &'e Expr>) -> Vec<Expr> {
-        let (model, watched, mut known, mut switches) = (self.model, places(terms), HashSet::new(), Vec::new());
+    pub fn switches<'e>(mut self, terms: impl IntoIterator<Item = &'e Expr>, atoms: &[Atom]) -> Vec<Expr> {
+        let (model, mut watched, mut known, mut switches) = (self.model, places(terms), HashSet::new(), Vec::new());
+        watched.retain(|place| !self.incidental.contains(place));
+        watched.extend(places(atoms.iter().map(|atom| &atom.condition)));
         self.depth = 1;
         for (id, entity) in model.entities.iter().enumerate() {
             let itself = || Box::new(Expr::new(Kind::Local(entity.this), Type::Entity(id), Default::default()));

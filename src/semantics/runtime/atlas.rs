@@ -47,7 +47,7 @@ impl Atlas {
         Self { words: vec![0], states: States::default(), places: Vec::new(), effects: HashMap::new(), earnings }
     }
 
-    fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.words.len() + self.states.words() + self.places.len() + self.effects.len() * 16 > MOST_WORDS
     }
 

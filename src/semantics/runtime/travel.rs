@@ -9,10 +9,13 @@ use crate::semantics::operation::{Op, VOID};
 use crate::semantics::plan::{TIE, cell, earning, pace, word};
 
 /// In eighths of the time of a generated step: what a step from the atlas saves, what it costs to find a state in it,
-/// and to enter a step.
+/// and to enter a step. A chain that keeps the weights of regions takes longer over a step, and has the second figure.
 const SAVED: i64 = 6;
 const FINDING: i64 = 24;
-const ENTERING: i64 = 48;
+const ENTERING: [i64; 2] = [160, 40];
+/// A full atlas is too slow to read unless it has this share of the steps, judged whenever there have been so many.
+const LEAST_KNOWN: f64 = 0.9;
+const SPELL: u64 = 1 << 18;
 /// So many generated steps give an eighth of their time to the atlas. After that it must pay for itself.
 const SUBSIDY: u64 = 1 << 22;
 
@@ -21,13 +24,34 @@ pub struct Traveller {
     /// The time that may still be spent on the atlas.
     credit: i64,
     subsidy: u64,
+    /// The steps of this spell, and those of them that came from the atlas.
+    steps: u64,
+    known: u64,
     effect: Vec<u64>,
     totals: Vec<f64>,
 }
 
 impl Traveller {
     pub fn new(earnings: usize) -> Self {
-        Self { atlas: Atlas::new(earnings), credit: 0, subsidy: SUBSIDY, effect: Vec::new(), totals: Vec::new() }
+        Self {
+            atlas: Atlas::new(earnings),
+            credit: 0,
+            subsidy: SUBSIDY,
+            steps: 0,
+            known: 0,
+            effect: Vec::new(),
+            totals: Vec::new(),
+        }
+    }
+
+    /// Counts some more steps, and gives whether to keep the atlas.
+    fn still_pays(&mut self, steps: u64) -> bool {
+        self.steps += steps;
+        if self.steps >= SPELL {
+            let share = std::mem::take(&mut self.known) as f64 / std::mem::take(&mut self.steps) as f64;
+            return share >= LEAST_KNOWN || !self.atlas.is_full();
+        }
+        self.credit > 0 || self.subsidy > 0
     }
 }
 
@@ -39,13 +63,14 @@ impl World<'_> {
     /// As [`Self::run_chain`].
     pub(super) fn travel(&mut self, pause: u64) -> u64 {
         let Some(mut traveller) = self.traveller.take() else { return self.run_chain(pause) };
+        let first = self.moves();
         let status = self.follow(&mut traveller, pause).unwrap_or_else(|| {
             let (before, status) = (self.moves(), self.run_chain(pause));
             let gift = (self.moves() - before).min(traveller.subsidy);
             (traveller.credit, traveller.subsidy) = (traveller.credit + gift as i64, traveller.subsidy - gift);
             status
         });
-        self.traveller = (traveller.credit > 0 || traveller.subsidy > 0).then_some(traveller);
+        self.traveller = traveller.still_pays(self.moves() - first).then_some(traveller);
         status
     }
 
@@ -71,13 +96,14 @@ impl World<'_> {
         let mut place = self.locate(&mut traveller.atlas)?;
         loop {
             let (before, is_paused) = (self.moves(), self.walk(&traveller.atlas, &mut place, watched, pause));
+            traveller.known += self.moves() - before;
             traveller.credit += SAVED * (self.moves() - before) as i64;
             if is_paused {
                 return Some(0);
             } else if traveller.credit <= 0 || traveller.atlas.total(place) == 0.0 {
                 return None;
             }
-            traveller.credit -= ENTERING;
+            traveller.credit -= ENTERING[usize::from(!self.chain().stale.is_empty())];
             match self.explore(traveller, place, watched, pause) {
                 Ok(next) => place = next?,
                 Err(status) => return Some(status),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use oddsmith::{Backend, Input};
+use oddsmith::{Backend, Input, Options};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -91,17 +91,23 @@ fn distribution(commands: &[Command], continuous: bool) -> BTreeMap<State, f64> 
     })
 }
 
+/// Its commands, whether time is continuous, and its text.
+fn network(seed: u64) -> (Vec<Command>, bool, String) {
+    let (mut random, continuous) = (Random::seed_from_u64(seed), seed % 2 == 1);
+    let commands: Vec<_> = (0..6 + 4 * seed).map(|_| Command::new(&mut random)).collect();
+    let module = |module: usize| {
+        let own: String = commands.iter().filter(|it| it.module == module).map(|it| it.text(continuous)).collect();
+        format!("module m{module} x{} : [0..2]; x{} : [0..2];\n{own}endmodule\n", 2 * module, 2 * module + 1)
+    };
+    let model =
+        format!("{}\n{}", if continuous { "ctmc" } else { "dtmc" }, (0..MODULES).map(module).collect::<String>());
+    (commands, continuous, model)
+}
+
 #[test]
 fn random_networks_match_their_exact_distributions() {
     for seed in 0..16 {
-        let (mut random, continuous) = (Random::seed_from_u64(seed), seed % 2 == 1);
-        let commands: Vec<_> = (0..6 + 4 * seed).map(|_| Command::new(&mut random)).collect();
-        let module = |module: usize| {
-            let own: String = commands.iter().filter(|it| it.module == module).map(|it| it.text(continuous)).collect();
-            format!("module m{module} x{} : [0..2]; x{} : [0..2];\n{own}endmodule\n", 2 * module, 2 * module + 1)
-        };
-        let model =
-            format!("{}\n{}", if continuous { "ctmc" } else { "dtmc" }, (0..MODULES).map(module).collect::<String>());
+        let (commands, continuous, model) = network(seed);
         let exact = distribution(&commands, continuous);
         let pairs = [(0, 3), (1, 4), (2, 5)];
         let formulas = pairs.map(|(a, b)| format!("P=? [ {}x{a}=x{b} ]", "X ".repeat(STEPS)));
@@ -114,5 +120,29 @@ fn random_networks_match_their_exact_distributions() {
         let native = input(&folder, &formulas);
         let interpreted = Input { backend: Backend::Interpreted, ..native.clone() };
         assert_eq!(check(&native, &sampling(50)), check(&interpreted, &sampling(50)), "{model}");
+    }
+}
+
+/// The interpreter takes no step from memory.
+#[test]
+fn remembered_steps_change_no_result() {
+    let rewards =
+        r#"rewards "stay" x0=1 : 0.3; true : x2 / 7; endrewards rewards "move" [] x4>0 : 0.1 + x1; endrewards"#;
+    let formulas = [
+        "P=? [ F<=3 x0=2 & x3=1 ]",
+        "P=? [ x1+x2+x5<6 U<=12 x0+x2+x4=6 & x3=2 ]",
+        "P=? [ F<=14 \"deadlock\" ]",
+        "R{\"stay\"}=? [ C<=16 ]",
+        "R{\"stay\"}=? [ I=10 ]",
+        "R{\"move\"}=? [ C<=8 ]",
+    ];
+    for seed in 0..6 {
+        let folder = folder(&(network(seed).2 + rewards));
+        let (native, options) = (
+            input(&folder, &formulas),
+            Options { threads: Some(1), ..sampling(if seed % 2 == 0 { 3000 } else { 200 }) },
+        );
+        let interpreted = Input { backend: Backend::Interpreted, ..native.clone() };
+        assert_eq!(check(&native, &options), check(&interpreted, &options), "seed {seed}");
     }
 }

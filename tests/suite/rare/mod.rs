@@ -73,6 +73,20 @@ fn conditions_are_followed_through_connectives_aggregates_and_guards() {
 }
 
 #[test]
+fn a_family_is_followed_apart_from_others_of_its_type() {
+    let pair = exact::burst(13).powi(2);
+    for others in ["", "instance spare[i in 0..2] = Counter()"] {
+        let scenario = format!(
+            "entity Counter {{ var n = 0; rate 1 {{ n += 1 }} }}; instance two[i in 0..2] = Counter(); {others}"
+        );
+        for goal in ["forall c in two: c.n >= 13", "count(c for c in two if c.n >= 13) >= 2"] {
+            let result = only(&Input::text(&scenario).formula(format!("P=? [ F[0, 5] {goal} ]")), &relative(0.5, 2));
+            assert!(finds(&result, pair), "{goal} beside `{others}`: {result:?}");
+        }
+    }
+}
+
+#[test]
 fn a_line_of_places_is_followed() {
     let places = (0..=20).map(|at| format!("p{at}")).collect::<Vec<_>>();
     let step = |at| format!("p{at} & go -> X (!p{at} & p{})\np{at} & !go -> X (!p{at} & lost)\n", at + 1);
