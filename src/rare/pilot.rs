@@ -191,7 +191,8 @@ impl Search {
         let near_misses: usize = best.ended(Ending::Stuck).filter_map(|it| it.stages.last()).map(|it| it.passed).sum();
         // If no trial gets anywhere from a level, perhaps none of the few traces there had what it takes.
         let is_too_narrow = best.ended(Ending::Stuck).any(|it| it.stages.len() > 1) && near_misses < best.surveys.len();
-        let most_budget = match (self.is_detour, near_misses > 0) {
+        let is_promising = near_misses > 0 && !(self.is_detour && is_minor && best.share(Ending::Outcome) > 0.0);
+        let most_budget = match (self.is_detour, is_promising) {
             (true, false) => BUDGETS[0],
             (true, true) | (false, false) => BUDGETS[1],
             (false, true) => BUDGETS[2],

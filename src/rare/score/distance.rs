@@ -4,7 +4,7 @@ use super::arithmetic::{after, aggregate, apply, constant, real, squashed, total
 use super::causes::{Cause, Place, literal};
 use super::leaps::places;
 use super::names::Names;
-use super::need::{Need, names_family};
+use super::need::{Need, is_membership, names_family};
 use crate::ir::{
     Atom, Binary, Comparison, EntityId, Expr, Fold, Formula, Iteration, Kind, LocalId, Model, Source, Type, Unary,
 };
@@ -131,8 +131,10 @@ impl Deriver<'_> {
         match &condition.kind {
             Kind::Int(value) => Need::join((*value != 0) != wanted, Vec::new()),
             Kind::Unary(Unary::Not, inner) => self.condition(inner, !wanted),
-            Kind::InFamily(family, _) if self.is_whole_type(*family) => Need::join(!wanted, Vec::new()),
-            Kind::InFamily(..) => Need::Distance(unless(oriented(condition, wanted), constant(f64::INFINITY))),
+            _ if is_membership(condition) && self.is_always_member(condition) => Need::join(!wanted, Vec::new()),
+            _ if is_membership(condition) => {
+                Need::Distance(unless(oriented(condition, wanted), constant(f64::INFINITY)))
+            }
             _ if let Some(value) = self.names.value(condition) => self.condition(value, wanted),
             Kind::Block(statements) if let [setup @ .., last] = &statements[..] => {
                 self.condition(last, wanted).inside(&|value| after(setup, value))
@@ -155,9 +157,12 @@ impl Deriver<'_> {
         }
     }
 
-    fn is_whole_type(&self, family: usize) -> bool {
-        let entity = self.model.families[family].entity;
-        !self.model.is_spawned(entity) && self.model.families.iter().filter(|it| it.entity == entity).count() == 1
+    fn is_always_member(&self, test: &Expr) -> bool {
+        let (model, Type::Entity(entity)) = (self.model, &test.children()[0].ty) else { return false };
+        match test.kind {
+            Kind::Alive(_) => !model.entities[*entity].can_die(),
+            _ => !model.is_spawned(*entity) && model.families.iter().filter(|it| it.entity == *entity).count() == 1,
+        }
     }
 
     fn comparison(&mut self, comparison: Comparison, left: &Expr, right: &Expr) -> Option<Need> {

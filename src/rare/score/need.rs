@@ -55,7 +55,7 @@ impl Need {
     /// same one, as they do from a common cause.
     pub fn of_each(self, apart: impl Fn(Expr) -> Expr, together: impl Fn(Expr) -> Expr) -> Need {
         let mut routes = self.clone().routes(true);
-        // No item joins or leaves a family.
+        // Nothing leads toward joining or leaving a family.
         routes.retain(|route| !route.iter().any(names_family) || !places(route).is_empty());
         let shared = Some(routes).filter(|routes| routes.len() > 1).into_iter().flatten();
         Need::Any(
@@ -94,8 +94,16 @@ impl Need {
     }
 }
 
+/// Whether it is the test by which a loop over a family picks its items.
+pub fn is_membership(test: &Expr) -> bool {
+    match &test.kind {
+        Kind::Alive(member) => matches!(member.kind, Kind::Instance(..)),
+        kind => matches!(kind, Kind::InFamily(..)),
+    }
+}
+
 pub fn names_family(expr: &Expr) -> bool {
-    expr.contains(|part| matches!(part.kind, Kind::InFamily(..)))
+    expr.contains(is_membership)
 }
 
 /// A place in the model's text that a route comes from.

@@ -6,7 +6,7 @@ use oddsmith::{Options, Precision};
 
 use super::{exact, finds};
 
-/// `BRP` may name the folder of that benchmark, `CASES` some cases, and `SEEDS` and `RELATIVE` other figures.
+/// `BRP` may name the folder of that benchmark, `CASES` some cases, and `SEEDS`, `RELATIVE` and `THREADS` other figures.
 #[test]
 #[ignore = "takes hours"]
 fn intervals_cover_over_many_seeds() {
@@ -18,8 +18,10 @@ fn intervals_cover_over_many_seeds() {
     for case in cases.filter(|case| env::var("CASES").map_or(true, |names| names.split(',').any(|it| it == case.name)))
     {
         let model = case.input.compile().unwrap();
-        let check =
-            |precision, seed| model.check(&Options { precision, seed: Some(seed), ..Options::default() }).unwrap();
+        let threads = env::var("THREADS").ok().map(|text| text.parse().expect("a number"));
+        let check = |precision, seed| {
+            model.check(&Options { precision, threads, seed: Some(seed), ..Options::default() }).unwrap()
+        };
         let precision = Precision { relative: Some(relative), ..Precision::default() };
         let mut reports: Vec<_> = (1..=seeds as u64).map(|seed| check(precision.clone(), seed)).collect();
         reports.sort_by_key(|report| report.events);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use oddsmith::Input;
-use statrs::distribution::{Binomial, Continuous, ContinuousCDF, DiscreteCDF, Normal, Poisson};
+use statrs::distribution::{Binomial, Continuous, ContinuousCDF, Discrete, DiscreteCDF, Normal, Poisson};
 
 use crate::support::data;
 
@@ -76,6 +76,29 @@ fn redundancy() -> f64 {
     chances[5]
 }
 
+/// That a queue holds 20 by time 20, if it is served only while one of three feeds is up. By uniformisation.
+fn feeds() -> f64 {
+    let (mut chances, pace, mut total) = ([[0.0; 4]; 21], 4.5, 0.0);
+    chances[0][0] = 1.0;
+    for steps in 0..250 {
+        total += Poisson::new(20.0 * pace).unwrap().pmf(steps) * chances[20].iter().sum::<f64>();
+        let old = chances;
+        for (waiting, down) in (0..20).flat_map(|waiting| (0..4).map(move |down| (waiting, down))) {
+            let moves = [
+                Some((1.0, waiting + 1, down)),
+                (waiting > 0 && down < 3).then(|| (3.0, waiting - 1, down)),
+                (down < 3).then(|| (1e-3 * (3 - down) as f64, waiting, down + 1)),
+                (down > 0).then(|| (0.1 * down as f64, waiting, down - 1)),
+            ];
+            for (rate, to_waiting, to_down) in moves.into_iter().flatten() {
+                chances[waiting][down] -= old[waiting][down] * rate / pace;
+                chances[to_waiting][to_down] += old[waiting][down] * rate / pace;
+            }
+        }
+    }
+    total
+}
+
 /// That one of three sensors loses seven beats in a row among the 37 after its first.
 fn heartbeat() -> f64 {
     let mut runs = [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
@@ -106,6 +129,7 @@ pub fn cases() -> Vec<Case> {
         ("redundancy", model("redundancy.odds"), redundancy()),
         ("long_repair", model("long_repair.odds"), (-4.5f64.powi(2)).exp()),
         ("wear", model("wear.odds"), (-6.5f64.powi(2) / 2.0).exp()),
+        ("feeds", model("feeds.odds"), feeds()),
         ("heartbeat", model("heartbeat.odds"), heartbeat()),
     ];
     all.into_iter().map(|(name, input, chance)| Case { name, input, chance }).collect()
