@@ -40,7 +40,7 @@ fn trampolines<H: Host>() -> Vec<Trampoline<H>> {
         ($($row:literal)*) => { [$(rows!(@ $row: 0 1 2 3 4 5 6 7)),*].concat() };
         (@ $row:literal: $($column:literal)*) => { [$(trampoline::<H, { $row * 8 + $column }> as Trampoline<H>),*] };
     }
-    rows!(0 1 2 3 4 5 6 7 8 9 10 11)
+    rows!(0 1 2 3 4 5 6 7 8 9 10 11 12)
 }
 
 impl Native {

@@ -241,6 +241,10 @@ pub enum Law {
 }
 
 impl Comparison {
+    /// In the order of their discriminants.
+    pub const ALL: [Self; 6] =
+        [Self::Equal, Self::NotEqual, Self::Less, Self::LessEqual, Self::Greater, Self::GreaterEqual];
+
     /// The one that holds where this one does not.
     pub fn negated(self) -> Self {
         match self {

@@ -87,6 +87,27 @@ operations! {
     /// `(slot, whether its trigger reads something that is flowing)`.
     SetMoving -> Int,
 
+    /// `(levels, entity, low, high)`: lets it wait for a shared value to reach either, or with no room between them to
+    /// change at all.
+    Await -> Int,
+    /// `(levels, entity, value, level)`: lets it wait for a comparison to change. The extra words hold the level's
+    /// error and the comparison.
+    AwaitFlip -> Int,
+    /// `(levels, entity)`.
+    Forget -> Int,
+    /// `(levels, low, high)`: puts those whose wait is over on the stack, and gives its height before.
+    Release -> Int,
+    /// `(levels)`. Gives how many wait, and the nearest levels below and above as the extra results.
+    Nearest -> Int,
+    /// `(slot, entity, action, queue)`: makes the slot a candidate whenever the queue's gate is open.
+    Queue -> Int,
+    /// `(queue)`. Gives one of its entities, or 0.
+    FirstQueued -> Int,
+    /// `(queue, whether it is open)`.
+    SetGate -> Int,
+    /// `(link, list or 0, entity)`: moves a link to another list of followers.
+    Follow -> Int,
+
     /// `(type, address or 0)`. Gives the record, or 0 at a limit.
     Allocate -> Int,
     /// `(entity)`: counts it among the living.

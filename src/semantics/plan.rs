@@ -95,6 +95,15 @@ pub mod list {
     pub const WORDS: usize = 2;
 }
 
+/// An entity's place on the list of those that follow another.
+pub mod link {
+    pub const OWNER: usize = 0;
+    pub const NEXT: usize = 1;
+    /// The list, or 0.
+    pub const LIST: usize = 3;
+    pub const WORDS: usize = 4;
+}
+
 /// A channel's counters, and its list of messages that anyone may take.
 pub mod channel {
     use crate::ir::Counter;
@@ -338,6 +347,10 @@ pub struct Plan {
     pub entities: Vec<EntityPlan>,
     pub families: Vec<FamilyPlan>,
     pub channels: Vec<ChannelPlan>,
+    /// For each value whose levels entities wait for: where a record keeps its own.
+    pub levels: Vec<usize>,
+    /// How many queues wait for a shared condition.
+    pub gates: usize,
     /// By property, then by atom.
     pub atoms: Vec<Vec<AtomPlan>>,
     /// By property: the functions that leave the value of each of its signals in [`word::EXTRA`], if there is a log.
@@ -365,7 +378,7 @@ pub struct Plan {
     pub rest_changed: Option<FunctionId>,
     /// Empty unless a mean is asked for, or traces can be forked.
     pub slim: Vec<SlimChance>,
-    /// Present if traces can be forked. Marks the rates that flow as stale.
+    /// Present if traces can be forked. Marks the rates that flow or are thinned as stale.
     pub forget_hazards: Option<FunctionId>,
     /// For each group of gauges: the function that reads them, and where it leaves them.
     pub gauges: Vec<(FunctionId, Range<usize>)>,

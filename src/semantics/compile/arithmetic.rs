@@ -134,6 +134,7 @@ impl Emitter<'_> {
     /// The value of a divisor. Its terms may be a huge `exp`, whose motion is lost in a quotient of next to nothing.
     pub fn divisor(&mut self, expr: &Expr) -> Value {
         match &expr.kind {
+            _ if self.cx.wiring.crowds.factor_at(expr).is_some() => self.value(expr),
             Kind::Unary(Unary::Exp, exponent) => {
                 let exponent = self.value(exponent);
                 self.function(Op::Exp, exponent, expr.span)

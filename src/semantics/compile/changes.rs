@@ -18,7 +18,7 @@ impl Emitter<'_> {
                 matches!(job, Job::Curves { .. }) || (!own && stage.own.is_some() && !matches!(job, Job::Atoms))
             }
             Reader::Cache { cache, own } => !own && !self.cx.caches.all[cache].client.only_watches(),
-            Reader::Stamp(_) => true,
+            Reader::Stamp(_) | Reader::Followers(_) => true,
             Reader::Atoms(_) => false,
         })
     }
@@ -38,6 +38,8 @@ impl Emitter<'_> {
             match *reader {
                 Reader::Nodes { stage, .. } if self.stage == Some(stage) => {}
                 Reader::Nodes { stage, bits, own } => self.mark(stage, bits, owner.filter(|_| own)),
+                Reader::Followers(index) if self.stage == Some(self.cx.wiring.crowds.followed[index].stage) => {}
+                Reader::Followers(index) => self.mark_followers(index, owner),
                 Reader::Atoms(_) if self.cx.exhaustive => {}
                 Reader::Atoms(bits) => _ = self.update(word::OBSERVE, 0, Binary::Or, bits as i64),
                 Reader::Stamp(_) if !jump => {}
@@ -128,6 +130,9 @@ impl Emitter<'_> {
             Job::Lines => self.refresh_lines(),
             Job::Curves { types, joint, slot, .. } => self.refresh_curves(index, types, *joint, *slot),
             Job::Triggers => self.refresh_triggers(nodes),
+            Job::Release(shared) => self.release(*shared),
+            Job::Alarm(shared) => self.set_alarm(*shared),
+            Job::Gate(gate) => self.refresh_gate(*gate),
             Job::Atoms => unreachable!("the observer reads quantified atoms"),
         }
     }

@@ -78,6 +78,10 @@ pub struct Emitter<'a> {
     pub lean: bool,
     /// The last draw that was lowered.
     pub drawn: Option<Drawn>,
+    /// What stands in for the shared part of a rate.
+    pub factor: Option<Operand>,
+    /// The number of the innermost loop's turn, if that is over an array or a range.
+    pub turn: Operand,
     first_scratch: usize,
 }
 
@@ -120,6 +124,8 @@ impl<'a> Emitter<'a> {
             stage: None,
             lean: cx.lean,
             drawn: None,
+            factor: None,
+            turn: ZERO,
         }
     }
 

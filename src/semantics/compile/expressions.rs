@@ -26,6 +26,9 @@ impl Emitter<'_> {
         if !self.is_reachable() {
             return nothing(&expr.ty);
         }
+        if let Some(factor) = self.factor.filter(|_| self.cx.wiring.crowds.factor_at(expr).is_some()) {
+            return Value::flat(factor);
+        }
         let at = match &expr.kind {
             Kind::Int(value) => Operand::Int(*value),
             Kind::Real(value) => Operand::Real(*value),
@@ -51,15 +54,18 @@ impl Emitter<'_> {
             }
             Kind::Field(of, entity, var) => {
                 let owner = self.referent(of, *entity, span);
+                self.note_read(expr, owner);
                 self.prepare_read(*var);
                 return self.read_variable(owner, *entity, *var);
             }
             Kind::Is(of, entity, mode) => {
                 let owner = self.referent(of, *entity, span);
+                self.note_read(expr, owner);
                 self.is_in_mode(owner, *mode)
             }
             Kind::Alive(of) => {
                 let entity = self.scalar(of);
+                self.note_read(expr, entity);
                 self.is_alive(entity)
             }
             Kind::InFamily(family, of) => {
@@ -100,6 +106,9 @@ impl Emitter<'_> {
                 let left = self.value(left);
                 let right = if *operator == Binary::Divide { self.divisor(right) } else { self.value(right) };
                 return self.apply_binary(*operator, left, right, span);
+            }
+            Kind::Compare(..) if let Some(index) = self.stage.and(self.cx.wiring.crowds.tested_by(expr)) => {
+                self.test_shared(index, expr)
             }
             Kind::Compare(comparison, left, right) => self.comparison(*comparison, left, right, span),
             Kind::If(condition, then, otherwise) => return self.conditional(expr, condition, then, otherwise),

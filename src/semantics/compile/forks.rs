@@ -36,12 +36,14 @@ impl Emitter<'_> {
         }
     }
 
-    /// Marks every rate that flows as stale, so that its next firing is drawn again.
+    /// Marks every rate that flows or is thinned as stale, so that its next firing is drawn again.
     pub fn forget_hazards(&mut self) {
         let cx = self.cx;
         for (id, entity) in cx.model.entities.iter().enumerate() {
             for (index, trigger) in entity.triggers.iter().enumerate() {
-                if matches!(&trigger.cause, Cause::Rate(rate) if cx.analysis.reads_flowing(rate)) {
+                if matches!(&trigger.cause, Cause::Rate(rate) if cx.analysis.reads_flowing(rate))
+                    || cx.wiring.crowds.factor_of(id, index).is_some()
+                {
                     let watcher = cx.wiring.watchers[&(id, index)];
                     self.mark(watcher.stage, watcher.bit, None);
                 }

@@ -5,6 +5,9 @@ use crate::ir::{Address, Cause, EntityId, Expr, Kind, Model, Type, WORLD};
 use crate::semantics::curves;
 use crate::semantics::plan::{ChannelPlan, EntityPlan, FamilyPlan, Plan, channel, list, message, record, word};
 
+/// Fewer instances are looked at faster than they are tracked.
+const SMALLEST_CROWD: usize = 16;
+
 /// The words of a variable that moves in a straight line.
 pub mod line {
     pub const VALUE: usize = 0;
@@ -34,6 +37,8 @@ pub struct EntityLayout {
     /// The family of the only entity that this type can ever have.
     pub lone: Option<usize>,
     pub has_instances: bool,
+    /// Whether its entities may be so many that each is told only of the changes that concern it.
+    pub is_crowd: bool,
     /// Where a record counts the firings of each trigger, if random numbers are paired.
     pub firings: Option<usize>,
 }
@@ -56,7 +61,8 @@ fn needs(cause: &Cause) -> (usize, usize) {
 }
 
 impl Layout {
-    pub fn new(model: &Model, analysis: &Analysis) -> Self {
+    /// An `exhaustive` search works out each state afresh, so it has no crowds.
+    pub fn new(model: &Model, analysis: &Analysis, exhaustive: bool) -> Self {
         let plan = Plan { state_words: word::FIRST_FREE, ..Plan::default() };
         let mut this = Self { plan, entities: Vec::new(), fields: Vec::new() };
         for id in 0..model.entities.len() {
@@ -75,6 +81,8 @@ impl Layout {
         }
         for (id, layout) in this.entities.iter_mut().enumerate() {
             let mut families = model.families.iter().enumerate().filter(|(_, family)| family.entity == id);
+            let instances: usize = families.clone().map(|(_, family)| family.size).sum();
+            layout.is_crowd = !exhaustive && (spawned[id] || instances >= SMALLEST_CROWD);
             let first = families.next();
             layout.has_instances = first.is_some() && id != WORLD;
             layout.lone = first

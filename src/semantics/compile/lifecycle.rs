@@ -156,6 +156,7 @@ impl Emitter<'_> {
         let entity = &self.cx.model.entities[ty];
         let this = self.become_entity(ty, Builder::ARGUMENT);
         self.log(LogKind::Died, "", &[], ZERO);
+        self.forget_levels(None);
         self.host(Op::Leave, &[this]);
         // Variables keep their last values, for those who still hold a reference.
         let readable = self.cx.layout.plan.entities[ty].outlives_death || self.cx.layout.entities[ty].has_instances;
@@ -169,6 +170,7 @@ impl Emitter<'_> {
         }
         self.assigned(Place::Members(ty), this, Some(this));
         self.changed(Place::Mode(ty), Some(this));
+        self.unlink(ty, this);
         for (channel, mailbox) in self.cx.layout.plan.entities[ty].mailboxes.iter().enumerate() {
             if mailbox.is_some() {
                 self.changed(Place::Counter(channel, crate::ir::Counter::Waiting), None);

@@ -9,6 +9,7 @@ mod atoms;
 mod caches;
 mod chain;
 mod changes;
+mod crowds;
 mod emitter;
 mod expressions;
 mod flowing;
@@ -22,6 +23,7 @@ mod series;
 mod slim;
 mod statements;
 mod triggers;
+mod waiting;
 mod watchers;
 mod wiring;
 
@@ -92,6 +94,8 @@ enum Routine {
     WakeTrigger(EntityId, usize),
     /// Marks a stage of curves as stale when its step ends.
     WakeFlows(usize),
+    /// Marks a shared value as stale when it reaches a level.
+    WakeShared(usize),
     /// Brings one entity's nodes in a stage up to date.
     Refresh(usize),
     UpdateTerm(usize),
@@ -165,7 +169,7 @@ impl<'a> Context<'a> {
     fn new(model: &'a Model, build: Build<'a>) -> Self {
         let atoms = || model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
         let analysis = Analysis::new(model, model.code().chain(atoms()).chain(build.gauges.iter().flatten()));
-        let mut layout = Layout::new(model, &analysis);
+        let mut layout = Layout::new(model, &analysis, build.exhaustive);
         for (id, entity) in model.entities.iter().enumerate().filter(|_| build.paired) {
             layout.entities[id].firings = Some(layout.add_to_record(id, entity.triggers.len()));
         }
@@ -234,6 +238,7 @@ impl<'a> Context<'a> {
             Routine::Fire(entity, trigger) => emitter.fire(entity, trigger),
             Routine::WakeTrigger(entity, trigger) => emitter.wake_trigger(entity, trigger),
             Routine::WakeFlows(stage) => emitter.wake_flows(stage),
+            Routine::WakeShared(index) => emitter.wake_shared(index),
             Routine::Refresh(stage) => emitter.refresh(stage),
             Routine::UpdateTerm(cache) => emitter.update_term(cache),
             Routine::Rebuild(cache) => emitter.rebuild(cache),
@@ -299,6 +304,7 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
             Routine::Fire(entity, index) | Routine::WakeTrigger(entity, index) => {
                 Some(model.entities[entity].triggers[index].span)
             }
+            Routine::WakeShared(index) => Some(context.wiring.crowds.shared[index].value.span),
             Routine::WakeFlows(stage) => Some(context.flow_span(stage)),
             _ => None,
         });

@@ -190,7 +190,10 @@ impl Emitter<'_> {
             if unmetered.is_none() {
                 e.spend(ONE, span);
             }
+            let turn = if start == ZERO { index } else { e.sub(index, start) };
+            let outer = std::mem::replace(&mut e.turn, turn);
             body(e, index);
+            e.turn = outer;
         });
         self.unmetered_turns = outer;
     }

@@ -1,18 +1,45 @@
 //! Lowers the upkeep of triggers that follow the state: guards, rates and guarded receives.
 
+use super::analysis::Analysis;
+use super::crowds::{conjuncts, is_harmless};
 use super::emitter::{Emitter, ONE, ZERO, complaint};
 use super::flowing::Value;
 use super::triggers::Running;
 use super::wiring::Watcher;
 use crate::exec::{Builder, Operand};
-use crate::ir::{Cause, Comparison, EntityId, Expr, Pattern};
+use crate::ir::{Cause, Comparison, EntityId, Expr, Kind, LocalId, Pattern};
 use crate::semantics::operation::Op;
 use crate::semantics::plan::{Purpose, channel, message, word};
+
+fn mentions(expr: &Expr, pattern: &Pattern) -> bool {
+    expr.contains(
+        |part| matches!(part.kind, Kind::Local(local) if local == pattern.sender || pattern.fields.contains(&local)),
+    )
+}
+
+/// The parts of an `on` guard that turn down every message or none, and the others.
+pub fn split_preconditions<'e>(
+    guard: &'e Expr,
+    pattern: &Pattern,
+    this: LocalId,
+    analysis: &Analysis,
+) -> (Vec<&'e Expr>, Vec<&'e Expr>) {
+    let (flows, mut leads) = (analysis.reads_flowing(guard), true);
+    conjuncts(guard).into_iter().partition(|part| {
+        let is_general = !flows && !mentions(part, pattern);
+        leads &= is_general;
+        leads || (is_general && is_harmless(part, this))
+    })
+}
 
 impl Emitter<'_> {
     pub fn wake_trigger(&mut self, ty: EntityId, index: usize) {
         let this = self.become_entity(ty, Builder::ARGUMENT);
-        let watcher = self.running(index).watcher.expect("only watchers wake");
+        let running = self.running(index);
+        if let (Cause::Rate(rate), Some(_)) = (&running.trigger.cause, self.cx.wiring.crowds.factor_of(ty, index)) {
+            return self.thin(running, rate);
+        }
+        let watcher = running.watcher.expect("only watchers wake");
         let now = self.now();
         self.store(word::CROSSED, 0, now);
         self.mark(watcher.stage, watcher.bit, Some(this));
@@ -23,14 +50,27 @@ impl Emitter<'_> {
             let Some(watcher) = running.watcher else { continue };
             let (stale, skip) = (self.has_bits(nodes, watcher.bit | watcher.queue_bit), self.label());
             self.jump_unless(stale, skip);
+            // A guarded `on` keeps what it found out about the messages, unless its inputs have changed.
+            let inputs_changed = match &running.trigger.cause {
+                Cause::On { guard: Some(guard), .. } if !self.cx.analysis.reads_flowing(guard) => {
+                    self.has_bits(nodes, watcher.bit)
+                }
+                _ => ONE,
+            };
+            self.when(inputs_changed, |e| e.forget_levels(Some(running.index)));
+            let crowds = &self.cx.wiring.crowds;
             let active = running.trigger.mode.map_or(ONE, |mode| self.is_in_mode(running.this, mode));
             self.jump_unless(active, skip);
             match &running.trigger.cause {
+                Cause::When(guard) if let Some(gate) = crowds.gate_of(running.ty, running.index) => {
+                    self.queue_at_gate(running, gate, guard);
+                }
+                Cause::Rate(rate) if let Some(factor) = crowds.factor_of(running.ty, running.index) => {
+                    self.refresh_thinned(running, factor, rate);
+                }
                 Cause::When(guard) => self.watch(running, guard, |e| e.guard(guard, watcher)),
                 Cause::HeldFor { condition, duration } => self.refresh_held(running, condition, duration),
                 Cause::On { pattern, guard: Some(guard) } => {
-                    let inputs_changed =
-                        if self.cx.analysis.reads_flowing(guard) { ONE } else { self.has_bits(nodes, watcher.bit) };
                     self.watch(running, guard, |e| e.find_message(running, pattern, guard, inputs_changed));
                 }
                 Cause::Rate(rate) if self.cx.analysis.reads_flowing(rate) => self.refresh_flowing_rate(running, rate),
@@ -61,11 +101,16 @@ impl Emitter<'_> {
         let horizon =
             self.open_horizon(self.cx.analysis.needs_curves(expr) || matches!(running.trigger.cause, Cause::Rate(_)));
         let result = evaluate(self);
-        if let Some(moving) = horizon.moving {
-            let slot = self.slot(running.slot);
-            self.host(Op::SetMoving, &[slot, moving.into()]);
-        }
+        horizon.moving.into_iter().for_each(|moving| self.set_moving(running, moving.into()));
         (result, Some(self.close_horizon()))
+    }
+
+    /// Notes whether the trigger may yet fire without a timer of its own, if anything asks about deadlock.
+    pub fn set_moving(&mut self, running: Running, moving: Operand) {
+        if self.cx.tracks_deadlock {
+            let slot = self.slot(running.slot);
+            self.host(Op::SetMoving, &[slot, moving]);
+        }
     }
 
     fn watch(&mut self, running: Running, guard: &Expr, evaluate: impl FnOnce(&mut Self) -> Operand) {
@@ -145,6 +190,8 @@ impl Emitter<'_> {
     /// The messages that the guard has turned down are not tried again until something that it reads has changed.
     fn find_message(&mut self, running: Running, pattern: &Pattern, guard: &Expr, inputs_changed: Operand) -> Operand {
         let (this, watcher) = (running.this, running.watcher.expect("a guard has a watcher"));
+        let (preconditions, _) =
+            split_preconditions(guard, pattern, self.cx.model.entities[running.ty].this, &self.cx.analysis);
         let known = self.int_at(this, running.state + 1);
         let rejected = self.select(inputs_changed, ZERO, known);
         let shared = self.cx.layout.plan.channels[pattern.channel].counters + channel::SHARED;
@@ -160,6 +207,8 @@ impl Emitter<'_> {
                 let older = e.lt(order, found_order);
                 e.jump_unless(older, done);
                 e.spend(ONE, guard.span);
+                let open = e.all_hold(&preconditions);
+                e.jump_unless(open, done);
                 e.unpack(pattern, candidate.into());
                 let passes = e.guard(guard, watcher);
                 e.when(passes, |e| {
@@ -167,6 +216,9 @@ impl Emitter<'_> {
                     e.set(found_order, order);
                     e.jump(done);
                 });
+                if !mentions(guard, pattern) {
+                    e.jump(done);
+                }
                 let later = e.lt(latest, order);
                 let (newest, next) = (e.select(later, order, latest), e.int_at(candidate, message::NEXT));
                 e.set(latest, newest);

@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::analysis::{Analysis, Motion};
 use super::caches::{Caches, Client, Over};
+use super::crowds::{Crowds, split_at_gate};
 use super::layout::Layout;
+use super::watchers::split_preconditions;
 use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Kind, LocalId, Model, Source, VarId, WORLD};
 use crate::semantics::plan::{AtomPlan, QUANTIFIED, Stage, cell, word};
 
@@ -35,6 +37,8 @@ pub enum Reader {
         cache: usize,
         own: bool,
     },
+    /// Those that have read the entity through a reference.
+    Followers(usize),
     Atoms(u64),
     /// A word that holds when an assignment last touched a flowing guard.
     Stamp(usize),
@@ -49,7 +53,12 @@ pub enum Job {
         slot: usize,
         steps: usize,
     },
+    /// Marks the triggers whose levels a shared value has reached.
+    Release(usize),
     Triggers,
+    /// Finds when a shared value next reaches a level.
+    Alarm(usize),
+    Gate(usize),
     /// Quantified atoms, which the observer reads.
     Atoms,
 }
@@ -72,6 +81,7 @@ pub struct Wiring {
     pub stages: Vec<(Stage, Job)>,
     readers: HashMap<Place, Vec<Reader>>,
     pub watchers: HashMap<(EntityId, usize), Watcher>,
+    pub crowds: Crowds,
 }
 
 pub struct Wirer<'a> {
@@ -87,7 +97,7 @@ impl Wiring {
         self.readers.get(&place).map_or(&[], Vec::as_slice)
     }
 
-    fn add(&mut self, place: Place, reader: Reader) {
+    pub fn add(&mut self, place: Place, reader: Reader) {
         let readers = self.readers.entry(place).or_default();
         for known in readers.iter_mut() {
             match (known, reader) {
@@ -105,7 +115,7 @@ impl Wiring {
     }
 }
 
-impl Wirer<'_> {
+impl<'a> Wirer<'a> {
     pub fn wire(mut self) -> Wiring {
         self.wire_caches();
         (0..self.model.entities.len()).for_each(|entity| self.wire_lines(entity));
@@ -115,10 +125,21 @@ impl Wirer<'_> {
         self.wiring
     }
 
-    /// The places that `expr` reads, each with whether it does so through the local `subject`.
+    pub fn is_cached(&self, expr: &Expr, client: Client) -> bool {
+        matches!(&expr.kind, Kind::Aggregate(_, iteration, _) if self.caches.find(iteration, client).is_some())
+    }
+
+    /// The places that `expr` reads, each with whether it does so through the local `subject`. What a crowd has been
+    /// found to wait for by other means is left out.
     fn reads(&self, expr: &Expr, subject: Option<LocalId>, client: Client, found: &mut Vec<(Place, bool)>) {
         let is_own = |of: &Expr| matches!(of.kind, Kind::Local(local) if Some(local) == subject);
+        let crowds = &self.wiring.crowds;
         match &expr.kind {
+            _ if crowds.factor_at(expr).is_some() => return,
+            _ if crowds.followed_at(expr).is_some() => {}
+            _ if let Some(test) = crowds.tested_by(expr).and_then(|index| crowds.shared[index].test.as_ref()) => {
+                return self.reads(&test.level, subject, client, found);
+            }
             Kind::Field(of, entity, var) => found.push((Place::Var(*entity, *var), is_own(of))),
             Kind::Is(of, entity, _) => found.push((Place::Mode(*entity), is_own(of))),
             Kind::Alive(of) => match of.ty {
@@ -140,7 +161,7 @@ impl Wirer<'_> {
         expr.children().into_iter().for_each(|child| self.reads(child, subject, client, found));
     }
 
-    fn connect(&mut self, expr: &Expr, subject: Option<LocalId>, client: Client, reader: impl Fn(bool) -> Reader) {
+    pub fn connect(&mut self, expr: &Expr, subject: Option<LocalId>, client: Client, reader: impl Fn(bool) -> Reader) {
         let mut found = Vec::new();
         self.reads(expr, subject, client, &mut found);
         found.into_iter().for_each(|(place, own)| self.wiring.add(place, reader(own)));
@@ -160,7 +181,7 @@ impl Wirer<'_> {
         }
     }
 
-    fn add_stage(&mut self, entity: EntityId, job: Job) -> usize {
+    pub fn add_stage(&mut self, entity: EntityId, job: Job) -> usize {
         let index = self.wiring.stages.len();
         let observed = matches!(job, Job::Atoms);
         let flag = if observed { (word::OBSERVE, QUANTIFIED) } else { (word::PENDING, 1 << (index % 64)) };
@@ -171,7 +192,13 @@ impl Wirer<'_> {
         index
     }
 
-    fn flows(&self, entity: EntityId, motion: Motion) -> Vec<(VarId, &'_ Expr)> {
+    fn follow_flows(&mut self, entity: EntityId, motion: Motion, stage: usize) {
+        for (_, derivative) in self.flows(entity, motion) {
+            self.find_followed(entity, derivative, (stage, 1), Client::Flow, 1);
+        }
+    }
+
+    fn flows(&self, entity: EntityId, motion: Motion) -> Vec<(VarId, &'a Expr)> {
         let flows =
             self.model.entities[entity].flows.iter().filter(|flow| self.analysis.variable(entity, flow.var) == motion);
         flows.map(|flow| (flow.var, &flow.derivative)).collect()
@@ -189,6 +216,7 @@ impl Wirer<'_> {
     fn wire_lines(&mut self, entity: EntityId) {
         if !self.flows(entity, Motion::Line).is_empty() {
             let stage = self.add_stage(entity, Job::Lines);
+            self.follow_flows(entity, Motion::Line, stage);
             for (place, own) in self.flow_reads(entity, Motion::Line) {
                 self.wiring.add(place, Reader::Nodes { stage, bits: 1, own });
             }
@@ -226,6 +254,9 @@ impl Wirer<'_> {
             let owner = if joint { WORLD } else { first };
             let (slot, steps) = (self.layout.add_slot(owner), self.layout.add_to_record(owner, 1));
             let stage = self.add_stage(owner, Job::Curves { types: types.clone(), joint, slot, steps });
+            if !joint {
+                self.follow_flows(first, Motion::Curve, stage);
+            }
             for entity in types {
                 let mut places = self.flow_reads(entity, Motion::Curve);
                 places.extend(
@@ -241,38 +272,58 @@ impl Wirer<'_> {
 
     fn wire_triggers(&mut self, id: EntityId) {
         let entity = &self.model.entities[id];
-        let mut stage = None;
-        let mut bits = (0..64).cycle().map(|bit| 1u64 << bit);
+        let mut watched = Vec::new();
         for (index, trigger) in entity.triggers.iter().enumerate() {
-            let watched = match &trigger.cause {
+            let expr = match &trigger.cause {
                 Cause::Rate(rate) if rate.variable_part().is_some() => rate,
                 Cause::When(guard) | Cause::HeldFor { condition: guard, .. } | Cause::On { guard: Some(guard), .. } => {
                     guard
                 }
                 _ => continue,
             };
-            let stage = *stage.get_or_insert_with(|| self.add_stage(id, Job::Triggers));
-            let mut watcher = Watcher { stage, bit: bits.next().unwrap_or(1), queue_bit: 0, stamp: 0, pace: None };
-            let nodes = |own| Reader::Nodes { stage, bits: watcher.bit, own };
-            self.connect(watched, Some(entity.this), Client::Model, nodes);
+            let is_rate = matches!(trigger.cause, Cause::Rate(_));
+            let stamp = (self.analysis.reads_flowing(expr) && !is_rate).then(|| self.layout.add_state(1));
+            if let Some(stamp) = stamp {
+                self.connect(expr, None, Client::Model, |_| Reader::Stamp(stamp));
+                self.wiring.add(Place::Members(id), Reader::Stamp(stamp));
+            }
+            if is_rate {
+                self.find_factor(id, index, expr);
+            }
+            let has_gate = matches!(trigger.cause, Cause::When(_)) && self.find_gate(id, index, expr);
+            let parts = if has_gate { split_at_gate(expr).1 } else { vec![expr] };
+            parts.iter().for_each(|part| self.find_tests(id, index, part));
+            watched.push((index, parts, stamp));
+        }
+        if watched.is_empty() {
+            return;
+        }
+        let stage = self.add_stage(id, Job::Triggers);
+        let mut bits = (0..64).cycle().map(|bit| 1u64 << bit);
+        for (index, mut parts, stamp) in watched {
+            let (trigger, bit) = (&entity.triggers[index], bits.next().unwrap_or(1));
+            let mut watcher = Watcher { stage, bit, queue_bit: 0, stamp: stamp.unwrap_or(0), pace: None };
+            if let Cause::On { pattern, guard: Some(guard) } = &trigger.cause {
+                watcher.queue_bit = bits.next().unwrap_or(1);
+                let nodes = |own| Reader::Nodes { stage, bits: watcher.queue_bit, own };
+                let preconditions;
+                (preconditions, parts) = split_preconditions(guard, pattern, entity.this, self.analysis);
+                preconditions.into_iter().for_each(|part| self.connect(part, Some(entity.this), Client::Model, nodes));
+                self.wiring.add(Place::Queue(pattern.channel, id), nodes(true));
+            } else {
+                parts.iter().for_each(|part| self.find_followed(id, part, (stage, bit), Client::Model, 1));
+            }
+            let nodes = |own| Reader::Nodes { stage, bits: bit, own };
+            parts.into_iter().for_each(|part| self.connect(part, Some(entity.this), Client::Model, nodes));
             if trigger.mode.is_some() {
                 self.wiring.add(Place::Mode(id), nodes(true));
             }
-            if let Cause::On { pattern, .. } = &trigger.cause {
-                watcher.queue_bit = bits.next().unwrap_or(1);
-                self.wiring.add(
-                    Place::Queue(pattern.channel, id),
-                    Reader::Nodes { stage, bits: watcher.queue_bit, own: true },
-                );
-            }
-            if self.analysis.reads_flowing(watched) && !matches!(trigger.cause, Cause::Rate(_)) {
-                watcher.stamp = self.layout.add_state(1);
-                watcher.pace = matches!(trigger.cause, Cause::When(_)).then(|| self.layout.add_to_record(id, 3));
-                self.connect(watched, None, Client::Model, |_| Reader::Stamp(watcher.stamp));
-                self.wiring.add(Place::Members(id), Reader::Stamp(watcher.stamp));
+            if stamp.is_some() && matches!(trigger.cause, Cause::When(_)) {
+                watcher.pace = Some(self.layout.add_to_record(id, 3));
             }
             self.wiring.watchers.insert((id, index), watcher);
         }
+        self.wire_waits(id);
     }
 
     fn wire_atoms(&mut self) {

@@ -1,6 +1,7 @@
 //! Doubly linked lists of records in memory.
 
 use crate::exec::Memory;
+use crate::semantics::plan::link;
 use crate::semantics::plan::list::{HEAD, TAIL};
 
 pub const NEXT: usize = 1;
@@ -20,6 +21,18 @@ pub fn unlink(memory: &mut Memory, list: usize, item: usize) {
     let (next, previous) = (memory.link(item + NEXT), memory.link(item + PREVIOUS));
     memory.set_link(if previous == 0 { list + HEAD } else { previous + NEXT }, next);
     memory.set_link(if next == 0 { list + TAIL } else { next + PREVIOUS }, previous);
+}
+
+/// Moves an entity's link to another list, or with 0 to none.
+pub fn relink(memory: &mut Memory, node: usize, list: usize, owner: usize) {
+    if let old @ 1.. = memory.link(node + link::LIST) {
+        unlink(memory, old, node);
+    }
+    if list != 0 {
+        append(memory, list, node);
+    }
+    memory.set_link(node + link::LIST, list);
+    memory.set_link(node + link::OWNER, owner);
 }
 
 #[inline(always)]

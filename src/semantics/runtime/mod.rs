@@ -11,6 +11,7 @@ mod fork;
 mod growth;
 mod hull;
 mod journal;
+mod levels;
 mod lists;
 mod pack;
 mod population;
@@ -33,6 +34,7 @@ pub use chain::{Earned, Pause};
 pub use chooser::mix;
 pub use codec::{Codec, MAX_CROWD};
 pub use fork::Saved;
+pub use levels::LEVEL_WORDS;
 pub use pack::Workspace;
 pub use precise::SUM_WORDS;
 pub use snapshot::Snapshot;
@@ -44,8 +46,10 @@ use super::journal::Entry;
 use super::operation::{BAD_INT, Op};
 use super::plan::{Plan, record, word};
 use crate::exec::{Host, Memory};
+use crate::ir::Comparison;
 use chooser::Chooser;
 use growth::Growth;
+use levels::Levels;
 use population::Population;
 use post::Post;
 use schedule::{Schedule, State};
@@ -97,6 +101,7 @@ pub struct Runtime {
     schedule: Schedule,
     /// By slot, if traces can be forked.
     waits: Vec<Option<fork::Wait>>,
+    levels: Vec<Levels>,
     post: Post,
     population: Population,
     expansion: Expansion,
@@ -125,6 +130,7 @@ impl Runtime {
             chooser: Chooser::new(0, 0),
             schedule: Schedule::default(),
             waits: Vec::new(),
+            levels: Vec::new(),
             post: Post::default(),
             population: Population::default(),
             expansion: Expansion::new(environment.tolerance),
@@ -150,7 +156,9 @@ impl Runtime {
         memory[word::FUEL] = TANK as u64;
         memory.set_real(word::CROSSED, -1.0);
         self.chooser.restart(seed, trace);
-        self.schedule.reset(self.plan.channels.len());
+        self.schedule.reset(self.plan.channels.len() + self.plan.gates);
+        self.levels.clear();
+        self.levels.extend(self.plan.levels.iter().copied().map(Levels::new));
         self.waits.clear();
         self.post.reset(&self.plan);
         self.population.reset(self.plan.entities.len());
@@ -166,6 +174,7 @@ impl Runtime {
         8 * words
             + self.schedule.bytes()
             + size_of_val(&self.waits[..])
+            + self.levels.iter().map(Levels::bytes).sum::<usize>()
             + self.post.bytes()
             + size_of_val(&self.stack[..])
             + self.expansion.bytes()
@@ -308,6 +317,33 @@ impl Host for Runtime {
             }
             Op::Listen => self.listen(memory, a, b, arguments[2], d),
             Op::SetMoving => self.schedule.slots[a].moving = b != 0,
+
+            Op::Await => self.levels[a].wait(memory, b, real(2), real(3)),
+            Op::AwaitFlip => {
+                let (slack, comparison) = (memory.real(word::EXTRA), Comparison::ALL[memory.link(word::EXTRA + 1)]);
+                self.levels[a].wait_for_flip(memory, b, comparison, [real(2), real(3), slack]);
+            }
+            Op::Forget => self.levels[a].forget(memory, b),
+            Op::Release => {
+                let height = self.stack.len();
+                self.levels[a].release(memory, real(1), real(2), |entity| self.stack.push((entity.into(), 0)));
+                return height as u64;
+            }
+            Op::Nearest => {
+                memory.fixed()[word::EXTRA..][..2].copy_from_slice(&self.levels[a].nearest().map(f64::to_bits));
+                return self.levels[a].len() as u64;
+            }
+            Op::Queue => {
+                self.schedule.assign(a, arguments[1], arguments[2]).channel = d as u32;
+                self.schedule.enlist(a, State::Listening);
+            }
+            Op::FirstQueued => {
+                return self.schedule.listeners[a]
+                    .first()
+                    .map_or(0, |&slot| self.schedule.slots[slot as usize].entity.into());
+            }
+            Op::SetGate => self.post.set_gate(a, b != 0),
+            Op::Follow => lists::relink(memory, a, b, c),
 
             Op::Allocate => {
                 let result = self.allocate(memory, a, b);

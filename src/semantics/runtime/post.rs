@@ -30,7 +30,7 @@ pub struct Line {
 pub struct Post {
     pub lines: Vec<Line>,
     pub transit: Transit,
-    /// The channels that hold a message which anyone may take.
+    /// The channels that hold a message which anyone may take, and the queues whose gates are open.
     pub backlog: Vec<usize>,
     pub expiries: Agenda,
     /// The channel and record behind each index of `expiries`.
@@ -65,6 +65,14 @@ impl Post {
         self.expiries.copy_from(expiries);
         copy(&mut self.expiring, expiring);
         self.arrived = *arrived;
+    }
+
+    pub fn set_gate(&mut self, queue: usize, open: bool) {
+        match (self.backlog.iter().position(|&other| other == queue), open) {
+            (None, true) => self.backlog.push(queue),
+            (Some(place), false) => _ = self.backlog.remove(place),
+            _ => {}
+        }
     }
 
     pub fn held(&self) -> u64 {

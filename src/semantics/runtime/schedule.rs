@@ -18,7 +18,7 @@ pub enum State {
     Scheduled,
     /// A candidate.
     Ready,
-    /// A candidate whenever its channel holds a message that anyone may take.
+    /// A candidate whenever its channel holds a message that anyone may take, or its gate is open.
     Listening,
 }
 
@@ -43,7 +43,7 @@ pub struct Schedule {
     pub slots: Vec<Slot>,
     pub agenda: Agenda,
     pub ready: Vec<u32>,
-    /// By channel.
+    /// By channel, and then by gate.
     pub listeners: Vec<Vec<u32>>,
 }
 

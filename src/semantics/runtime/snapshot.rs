@@ -1,5 +1,6 @@
 //! Copies of a world's state, to try one outcome of a step after another.
 
+use super::levels::Levels;
 use super::population::Population;
 use super::post::Post;
 use super::schedule::Schedule;
@@ -34,6 +35,7 @@ pub struct Snapshot {
     pub(super) fixed: Vec<u64>,
     allocated: Vec<u64>,
     schedule: Schedule,
+    levels: Vec<Levels>,
     post: Post,
     population: Population,
     journal: usize,
@@ -46,7 +48,10 @@ impl World<'_> {
         copy(&mut into.fixed, &memory[..self.plan.state_words]);
         into.schedule.copy_from(&host.schedule);
         copy(&mut into.allocated, &memory[self.plan.static_words..]);
-        if !self.plan.channels.is_empty() {
+        if !host.levels.is_empty() {
+            into.levels.clone_from(&host.levels);
+        }
+        if !host.schedule.listeners.is_empty() {
             into.post.copy_from(&host.post);
         }
         if self.plan.anatomy.population_changes {
@@ -68,7 +73,7 @@ impl World<'_> {
 
     #[inline(always)]
     pub fn restore(&mut self, from: &Snapshot) {
-        let Machine { memory, host: Runtime { schedule, post, population, journal, events, steps, stack, .. } } =
+        let Machine { memory, host: Runtime { schedule, levels, post, population, journal, events, steps, stack, .. } } =
             &mut self.machine;
         memory[..from.fixed.len()].copy_from_slice(&from.fixed);
         schedule.copy_from(&from.schedule);
@@ -78,7 +83,10 @@ impl World<'_> {
             }
             memory[self.plan.static_words..].copy_from_slice(&from.allocated);
         }
-        if !self.plan.channels.is_empty() {
+        if !levels.is_empty() {
+            levels.clone_from(&from.levels);
+        }
+        if !schedule.listeners.is_empty() {
             post.copy_from(&from.post);
         }
         if self.plan.anatomy.population_changes {
