@@ -192,8 +192,14 @@ operations! {
     Integrate -> Int,
     /// Ends a pass over the group's derivatives. Gives a [`Progress`](super::curves::Progress).
     EndPass -> Int,
-    /// Gives the delay to the next step.
+    /// Gives the delay to the next step, and how long the solution holds as the extra result.
     EndFlows -> Real,
+    /// `(network, entity)`: notes that its flows have changed.
+    Disturb -> Int,
+    /// `(network, whether all are needed)`: puts the entities to solve on the stack. Gives whether they are a part.
+    Gather -> Int,
+    /// `(network, height, span)`. Gives whether the part's solution leaves the others as they are, or else drops it.
+    Confine -> Int,
 }
 
 /// The number of a weight of zero, for [`Op::Pick`].

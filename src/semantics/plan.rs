@@ -256,6 +256,27 @@ pub struct ChannelPlan {
     pub expiry_note: Option<usize>,
 }
 
+/// A flowing variable that the flows of other entities read.
+#[derive(Clone, Debug)]
+pub struct Coupling {
+    pub source: EntityId,
+    /// Where a record holds the variable, and the list of its readers.
+    pub variable: usize,
+    pub list: usize,
+}
+
+/// Flows that are coupled through references alone, so that a part of them can be solved.
+#[derive(Clone, Debug)]
+pub struct NetworkPlan {
+    /// Each type, with the word of a record that says whether it is in the part.
+    pub members: Vec<(EntityId, usize)>,
+    pub couplings: Vec<Coupling>,
+    /// The word that holds how many links a change has been seen to cross.
+    pub radius: usize,
+    /// The word that holds when all are next solved.
+    pub due: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct AtomPlan {
     pub cell: usize,
@@ -351,6 +372,7 @@ pub struct Plan {
     pub levels: Vec<usize>,
     /// How many queues wait for a shared condition.
     pub gates: usize,
+    pub networks: Vec<NetworkPlan>,
     /// By property, then by atom.
     pub atoms: Vec<Vec<AtomPlan>>,
     /// By property: the functions that leave the value of each of its signals in [`word::EXTRA`], if there is a log.

@@ -33,23 +33,24 @@ fn operator(fold: Fold) -> Binary {
 }
 
 impl Cache<'_> {
-    fn total(&self, part: usize) -> usize {
+    pub fn total(&self, part: usize) -> usize {
         self.address + 1 + part * SUM_WORDS
     }
 
     fn parts(&self) -> usize {
-        if self.motion == Motion::Line { 2 } else { 1 }
+        if self.motion == Motion::Line || self.switches.is_some() { 2 } else { 1 }
     }
 
-    fn class(&self) -> Class {
+    pub fn class(&self) -> Class {
         class_of(&self.expr.ty)
     }
 }
 
 impl Emitter<'_> {
     pub fn aggregate(&mut self, expr: &Expr, fold: Fold, iteration: &Iteration, term: &Expr) -> Value {
-        if let Some(cache) = self.cx.caches.find(iteration, self.client) {
-            return self.read_cache(cache);
+        let cache = self.cx.caches.find(iteration, self.client).map(|index| (index, &self.cx.caches.all[index]));
+        if let Some((index, Cache { switches: None, .. })) = cache {
+            return self.read_cache(index);
         }
         let total = self.cell(class_of(&expr.ty), self.cx.analysis.motion(expr));
         let scan = |e: &mut Self| {
@@ -62,7 +63,14 @@ impl Emitter<'_> {
                 });
             });
         };
-        if self.client == Client::Flow && expr.free_local().is_none() {
+        if let Some((_, cache @ Cache { switches: Some(levels), .. })) = cache {
+            let valid = self.int_at(cache.address, 0);
+            let read = |e: &mut Self| {
+                let value = e.read_tally(cache, *levels);
+                e.fill(total, value);
+            };
+            self.if_else(valid, read, scan);
+        } else if self.client == Client::Flow && expr.free_local().is_none() {
             self.once_per_pass(total, scan);
         } else {
             scan(self);
@@ -125,9 +133,13 @@ impl Emitter<'_> {
     }
 
     /// The parts of the bound item's term, which is the identity unless the item is `present` and passes the filter.
-    fn term_parts(&mut self, cache: &Cache, present: Operand) -> Vec<Operand> {
+    fn term_parts(&mut self, cache: &Cache, item: Operand, present: Operand) -> Vec<Operand> {
         let parts: Vec<_> = (0..cache.parts()).map(|_| self.variable(identity(cache.fold, cache.class()))).collect();
         self.when(present, |e| {
+            if let Some(levels) = cache.switches {
+                let values = e.switching_term(cache, levels, item);
+                return parts.iter().zip(values).for_each(|(&part, value)| e.set(part, value));
+            }
             e.filtered(cache.iteration, |e| {
                 if cache.parts() == 1 {
                     let term = e.scalar(cache.term);
@@ -206,7 +218,7 @@ impl Emitter<'_> {
                     let sound = e.replace_curve(cache, item, present, false);
                     return e.jump_unless(sound, broken);
                 }
-                let new = e.term_parts(cache, present);
+                let new = e.term_parts(cache, item, present);
                 let old: Vec<_> =
                     (0..cache.parts()).map(|part| e.load(cache.class(), home, cache.terms + part)).collect();
                 let same = old.iter().zip(&new).fold(ONE, |same, (&old, &new)| {
@@ -226,7 +238,9 @@ impl Emitter<'_> {
         self.place(broken);
         self.store(cache.address, 0, ZERO);
         self.place(changed);
-        self.changed(Place::Cache(index), None);
+        if cache.switches.is_none() {
+            self.changed(Place::Cache(index), None);
+        }
         self.place(done);
     }
 
@@ -266,7 +280,7 @@ impl Emitter<'_> {
         let compensated = cache.fold == Fold::Sum && cache.expr.ty == Type::Real;
         self.for_source(cache.iteration, cache.expr.span, |e, item| {
             let home = e.term_home(cache, item);
-            for (part, term) in e.term_parts(cache, ONE).into_iter().enumerate() {
+            for (part, term) in e.term_parts(cache, item, ONE).into_iter().enumerate() {
                 e.store(home, cache.terms + part, term);
                 e.replace_term(cache, part, empty, term);
                 if compensated {

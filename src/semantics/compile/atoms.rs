@@ -22,6 +22,7 @@ impl Emitter<'_> {
         evaluate: impl FnOnce(&mut Self),
         at_instant: impl FnOnce(&mut Self, Operand),
     ) {
+        self.catch_up(expr);
         let analysis = &self.cx.analysis;
         let horizon = analysis.reads_flowing(expr).then(|| self.open_horizon(analysis.needs_curves(expr)));
         evaluate(self);

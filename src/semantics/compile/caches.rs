@@ -61,6 +61,8 @@ pub struct Cache<'a> {
     /// Where each item's last term is kept: in its record, or in an array at this address.
     pub terms: usize,
     pub client: Client,
+    /// If its terms switch as values flow: the levels by which they wait for that.
+    pub switches: Option<usize>,
 }
 
 #[derive(Default)]
@@ -82,13 +84,22 @@ impl<'a> Caches<'a> {
             let Some(over) = over(iteration, term).filter(|_| self.find(iteration, client).is_none()) else { return };
             let motion = analysis.motion(term);
             let impure = expr.contains(|part| part.is_draw() || part.is_effect());
-            if impure || !analysis.is_linear(term) || expr.free_local().is_some() || analysis.has_switch(expr) {
-                return;
-            }
+            let is_smooth = analysis.is_linear(term) && !analysis.has_switch(expr);
+            let nests = |part: &Expr| part.contains(|part| matches!(part.kind, Kind::Aggregate(..)));
+            let is_tally = (client, *fold, motion) == (Client::Observer, Fold::Sum, Motion::Flat)
+                && !expr.children().into_iter().any(nests);
+            let switches = match over {
+                _ if impure || expr.free_local().is_some() => return,
+                _ if is_smooth => None,
+                Over::Entities(entity) if is_tally && layout.entities[entity].is_crowd => {
+                    Some(layout.add_levels(entity))
+                }
+                _ => return,
+            };
             // A sum of lines is two sums: of their intercepts at time 0, and of their slopes.
             let (term_words, total_words) = match motion {
-                Motion::Flat => (1, SUM_WORDS),
-                Motion::Line => (2, 2 * SUM_WORDS),
+                Motion::Flat if switches.is_none() => (1, SUM_WORDS),
+                Motion::Flat | Motion::Line => (2, 2 * SUM_WORDS),
                 Motion::Curve => (variable::WORDS, total::WORDS),
             };
             let terms = match over {
@@ -97,7 +108,7 @@ impl<'a> Caches<'a> {
             };
             let address = layout.add_state(1 + total_words);
             self.by_item.insert(client.key(iteration), self.all.len());
-            self.all.push(Cache { expr, fold: *fold, iteration, term, over, motion, address, terms, client });
+            self.all.push(Cache { expr, fold: *fold, iteration, term, over, motion, address, terms, client, switches });
         });
     }
 }

@@ -3,9 +3,11 @@
 use super::Routine;
 use super::caches::Over;
 use super::emitter::{Emitter, ZERO};
+use super::flows::DISTURBED;
 use super::wiring::{Job, Place, Reader};
 use crate::diag::Span;
 use crate::exec::{Binary, Builder, Operand};
+use crate::semantics::operation::Op;
 use crate::semantics::plan::word;
 
 impl Emitter<'_> {
@@ -64,7 +66,12 @@ impl Emitter<'_> {
         if self.lean {
             return;
         }
-        let stage = self.cx.wiring.stages[stage].0;
+        let (stage, job) = &self.cx.wiring.stages[stage];
+        let mut bits = bits;
+        if let (Job::Curves { network: Some(network), .. }, Some(entity)) = (job, entity) {
+            self.host(Op::Disturb, &[(*network).into(), entity]);
+            bits = DISTURBED;
+        }
         self.update(stage.flag.0, 0, Binary::Or, stage.flag.1 as i64);
         let Some((entity, own)) = entity.zip(stage.own) else {
             self.update(stage.all, 0, Binary::Or, bits as i64);
@@ -128,7 +135,7 @@ impl Emitter<'_> {
         self.become_entity(stage.entity, Builder::ARGUMENT);
         match job {
             Job::Lines => self.refresh_lines(),
-            Job::Curves { types, joint, slot, .. } => self.refresh_curves(index, types, *joint, *slot),
+            Job::Curves { .. } => self.refresh_curves(index, nodes),
             Job::Triggers => self.refresh_triggers(nodes),
             Job::Release(shared) => self.release(*shared),
             Job::Alarm(shared) => self.set_alarm(*shared),

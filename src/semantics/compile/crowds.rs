@@ -9,7 +9,6 @@ use super::caches::Client;
 use super::wiring::{Job, Place, Reader, Wirer};
 use crate::ir::{Binary, Comparison, EntityId, Expr, Kind, LocalId, Source, Type, Unary, WORLD};
 use crate::semantics::plan::{link, list};
-use crate::semantics::runtime::LEVEL_WORDS;
 
 /// The most entities that one read in a loop can follow.
 const MOST_LINKS: usize = 64;
@@ -19,8 +18,7 @@ pub struct Shared {
     pub entity: EntityId,
     pub trigger: usize,
     pub value: Expr,
-    /// Where a record keeps its levels.
-    pub offset: usize,
+    pub levels: usize,
     /// The stage that releases those whose levels are reached.
     pub stage: usize,
     /// Present if the value changes between events.
@@ -49,6 +47,7 @@ pub struct Test {
 pub struct Followed {
     pub reader: EntityId,
     pub target: EntityId,
+    pub place: Place,
     /// Where the reader keeps its links, one for each turn of the loop around the read.
     pub links: usize,
     pub turns: usize,
@@ -212,12 +211,11 @@ impl Wirer<'_> {
     }
 
     fn share(&mut self, entity: EntityId, trigger: usize, value: Expr, test: Option<Test>) -> usize {
-        let (index, offset) = (self.wiring.crowds.shared.len(), self.layout.add_to_record(entity, LEVEL_WORDS));
+        let (index, levels) = (self.wiring.crowds.shared.len(), self.layout.add_levels(entity));
         let stage = self.add_stage(WORLD, Job::Release(index));
         self.connect(&value, None, Client::Model, |_| Reader::Nodes { stage, bits: 1, own: false });
         let alarm = self.analysis.reads_flowing(&value).then(Alarm::default);
-        self.layout.plan.levels.push(offset);
-        self.wiring.crowds.shared.push(Shared { entity, trigger, value, offset, stage, alarm, test });
+        self.wiring.crowds.shared.push(Shared { entity, trigger, value, levels, stage, alarm, test });
         index
     }
 
@@ -328,7 +326,7 @@ impl Wirer<'_> {
             let links = self.layout.add_to_record(reader, turns * link::WORDS);
             let (list, index) = (self.layout.add_to_record(target, list::WORDS), self.wiring.crowds.followed.len());
             let (stage, bits) = nodes;
-            self.wiring.crowds.followed.push(Followed { reader, target, links, turns, list, stage, bits });
+            self.wiring.crowds.followed.push(Followed { reader, target, place, links, turns, list, stage, bits });
             self.wiring.crowds.reads.insert(address(expr), index);
             self.wiring.add(place, Reader::Followers(index));
         }

@@ -170,6 +170,12 @@ impl<'a> Emitter<'a> {
         self.lt(record::UNBORN, mode)
     }
 
+    pub fn is_of_type(&mut self, entity: Operand, ty: EntityId) -> Operand {
+        let tag = self.int_at(entity, record::TAG);
+        let actual = self.and(tag, i64::from(u32::MAX));
+        self.eq(actual, ty)
+    }
+
     pub fn is_in_mode(&mut self, entity: Operand, mode: usize) -> Operand {
         let current = self.int_at(entity, record::MODE);
         self.eq(current, mode + 1)

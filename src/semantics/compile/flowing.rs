@@ -101,7 +101,7 @@ impl Emitter<'_> {
         self.unary(Unary::FromBits, horizon.until.into())
     }
 
-    fn shorten(&mut self, delay: Operand) {
+    pub fn shorten(&mut self, delay: Operand) {
         if let Some(horizon) = self.horizon {
             let bits = self.unary(Unary::Bits, delay);
             let until = self.binary(Binary::UnsignedMin, horizon.until.into(), bits);

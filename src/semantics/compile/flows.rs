@@ -3,7 +3,7 @@
 use super::Routine;
 use super::analysis::Motion;
 use super::caches::Client;
-use super::emitter::{Emitter, ONE, complaint};
+use super::emitter::{Emitter, ONE, ZERO, complaint};
 use super::layout::line;
 use super::wiring::{Job, Place};
 use crate::diag::Span;
@@ -19,6 +19,17 @@ const STEPS_BEFORE_FORECAST: i64 = 1 << 20;
 const MAX_STEPS: f64 = 1e8;
 /// What a step of integration costs, in steps of a trace.
 const STEP_WORK: i64 = 8;
+/// The bit of a network's stage for a change in known entities. Any other stands for a change in all.
+pub const DISTURBED: u64 = 2;
+
+/// Whose curves are solved together.
+#[derive(Clone, Copy)]
+enum Group {
+    Alone,
+    All,
+    /// Those on the stack, from this height on.
+    Gathered(Operand),
+}
 
 impl<'a> Emitter<'a> {
     fn flows(&self, ty: EntityId, motion: Motion) -> impl Iterator<Item = &'a Flow> + use<'a> {
@@ -67,31 +78,87 @@ impl<'a> Emitter<'a> {
     }
 
     /// Runs `body` on each curved variable of the group, with its address.
-    fn for_curves(&mut self, types: &[EntityId], joint: bool, span: Span, body: impl Fn(&mut Self, &Flow, Operand)) {
+    fn for_curves(&mut self, types: &[EntityId], group: Group, span: Span, body: impl Fn(&mut Self, &Flow, Operand)) {
         let owner = self.this();
-        for &ty in types {
-            let each = |e: &mut Self, entity: Operand| {
-                let entity = e.become_entity(ty, entity);
-                for flow in e.flows(ty, Motion::Curve) {
-                    let offset = e.cx.layout.entities[ty].vars[flow.var];
-                    let address = e.add(entity, offset);
-                    body(e, flow, address);
-                }
-            };
-            if joint { self.for_members(ty, span, each) } else { each(self, owner.1) }
+        let each = |e: &mut Self, ty: EntityId, entity: Operand| {
+            let entity = e.become_entity(ty, entity);
+            for flow in e.flows(ty, Motion::Curve) {
+                let offset = e.cx.layout.entities[ty].vars[flow.var];
+                let address = e.add(entity, offset);
+                body(e, flow, address);
+            }
+        };
+        match group {
+            Group::Alone => each(self, owner.0, owner.1),
+            Group::All => types.iter().for_each(|&ty| self.for_members(ty, span, |e, entity| each(e, ty, entity))),
+            Group::Gathered(start) => {
+                let end = self.host(Op::Height, &[]);
+                self.count_metered(start, end, span, |e, index| {
+                    let entity = e.host(Op::Item, &[index]);
+                    for &ty in types {
+                        let matches = if types.len() == 1 { ONE } else { e.is_of_type(entity, ty) };
+                        e.when(matches, |e| each(e, ty, entity));
+                    }
+                });
+            }
         }
         self.become_entity(owner.0, owner.1);
     }
 
-    pub fn refresh_curves(&mut self, stage: usize, types: &[EntityId], joint: bool, slot: usize) {
-        let span = self.cx.flow_span(stage);
+    pub fn refresh_curves(&mut self, stage: usize, nodes: Operand) {
+        let Job::Curves { types, joint, slot, network, .. } = &self.cx.wiring.stages[stage].1 else {
+            unreachable!("the stage is one of curves")
+        };
+        let (span, slot, this) = (self.cx.flow_span(stage), self.slot(*slot), self.this().1);
+        let action = Purpose::Wake.with(self.out.id(Routine::WakeFlows(stage))).into();
+        let tell = |e: &mut Self, group| {
+            e.for_curves(types, group, span, |e, flow, _| {
+                let (ty, entity) = e.this();
+                e.changed(Place::Var(ty, flow.var), Some(entity));
+            });
+        };
+        let Some(network) = *network else {
+            let group = if *joint { Group::All } else { Group::Alone };
+            self.solve(types, group, span);
+            let delay = self.host(Op::EndFlows, &[]);
+            self.host(Op::StartTimer, &[slot, this, action, delay]);
+            return tell(self, group);
+        };
+        let (due, now) = (self.cx.layout.plan.networks[network].due, self.now());
+        let (start, next) = (self.host(Op::Height, &[]), self.real_at(due, 0));
+        let (left, others, unsolved) = (self.sub(next, now), self.has_bits(nodes, !DISTURBED), self.le(next, now));
+        let (whole, is_part) = (self.or(others, unsolved), self.variable(ZERO));
+        self.repeat(|e, done| {
+            let gathered = e.host(Op::Gather, &[network.into(), whole]);
+            e.set(is_part, gathered);
+            e.solve(types, Group::Gathered(start), span);
+            e.jump_unless(gathered, done);
+            let confined = e.host(Op::Confine, &[network.into(), start, left]);
+            e.jump_if(confined, done);
+        });
+        // All take their steps together, so a part can only bring the next one forward.
+        self.host(Op::EndFlows, &[]);
+        let delay = self.real_at(word::EXTRA, 0);
+        let expiry = self.add(now, delay);
+        let (is_whole, sooner) = (self.not(is_part.into()), self.lt(expiry, next));
+        let moves = self.or(is_whole, sooner);
+        self.when(moves, |e| {
+            e.store(due, 0, expiry);
+            e.host(Op::StartTimer, &[slot, this, action, delay]);
+        });
+        tell(self, Group::Gathered(start));
+        self.host(Op::Truncate, &[start]);
+    }
+
+    /// Leaves the group's solution on the tape.
+    fn solve(&mut self, types: &[EntityId], group: Group, span: Span) {
         self.spend(STEP_WORK.into(), span);
         self.host(Op::BeginFlows, &[]);
-        self.for_curves(types, joint, span, |e, _, address| _ = e.host(Op::Enlist, &[address]));
+        self.for_curves(types, group, span, |e, _, address| _ = e.host(Op::Enlist, &[address]));
         self.client = Client::Flow;
         self.repeat(|e, solved| {
             e.update(word::PASS, 0, Binary::Add, ONE);
-            e.for_curves(types, joint, span, |e, flow, _| {
+            e.for_curves(types, group, span, |e, flow, _| {
                 e.open_horizon(false);
                 let derivative = e.value_onward(&flow.derivative);
                 e.checked(derivative, flow.derivative.span);
@@ -110,13 +177,6 @@ impl<'a> Emitter<'a> {
             e.forbid(unbounded, complaint(span, "a flow grows without bound").hint(hint), &[]);
             let hint = "replace its fastest part by its equilibrium, as a signal or an assignment";
             e.forbid(stiff, complaint(span, "this flow is too stiff: it changes within one instant").hint(hint), &[]);
-        });
-        let (delay, slot, this) = (self.host(Op::EndFlows, &[]), self.slot(slot), self.this().1);
-        let action = Purpose::Wake.with(self.out.id(Routine::WakeFlows(stage)));
-        self.host(Op::StartTimer, &[slot, this, action.into(), delay]);
-        self.for_curves(types, joint, span, |e, flow, _| {
-            let (ty, entity) = e.this();
-            e.changed(Place::Var(ty, flow.var), Some(entity));
         });
     }
 
@@ -139,6 +199,6 @@ impl<'a> Emitter<'a> {
                 &[steps],
             );
         });
-        self.mark(index, 1, Some(this));
+        self.mark(index, 1, stage.own.and(Some(this)));
     }
 }

@@ -4,6 +4,7 @@ use super::analysis::{Analysis, Motion};
 use crate::ir::{Address, Cause, EntityId, Expr, Kind, Model, Type, WORLD};
 use crate::semantics::curves;
 use crate::semantics::plan::{ChannelPlan, EntityPlan, FamilyPlan, Plan, channel, list, message, record, word};
+use crate::semantics::runtime::LEVEL_WORDS;
 
 /// Fewer instances are looked at faster than they are tracked.
 const SMALLEST_CROWD: usize = 16;
@@ -101,6 +102,13 @@ impl Layout {
     pub fn add_to_record(&mut self, entity: EntityId, words: usize) -> usize {
         self.plan.entities[entity].words += words;
         self.plan.entities[entity].words - words
+    }
+
+    /// Adds an order in which entities of this type can wait, and gives its number.
+    pub fn add_levels(&mut self, entity: EntityId) -> usize {
+        let offset = self.add_to_record(entity, LEVEL_WORDS);
+        self.plan.levels.push(offset);
+        self.plan.levels.len() - 1
     }
 
     pub fn add_slot(&mut self, entity: EntityId) -> usize {

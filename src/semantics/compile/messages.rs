@@ -9,7 +9,7 @@ use crate::exec::{Binary, Builder, Operand};
 use crate::ir::{Address, ChannelId, Counter, Expr, Pattern, Type, WORLD};
 use crate::semantics::LogKind;
 use crate::semantics::operation::{BAD_INT, Op};
-use crate::semantics::plan::{channel, message, record};
+use crate::semantics::plan::{channel, message};
 
 impl Emitter<'_> {
     pub fn send(&mut self, id: ChannelId, fields: &[Expr], address: &Address, span: Span) {
@@ -171,9 +171,7 @@ impl Emitter<'_> {
             (0..self.cx.model.entities.len()).filter(|&ty| self.cx.is_read(Place::Queue(id, ty))).collect::<Vec<_>>()
         {
             let reserved = |e: &mut Self| {
-                let tag = e.int_at(target, record::TAG);
-                let actual = e.and(tag, i64::from(u32::MAX));
-                let matches = e.eq(actual, ty);
+                let matches = e.is_of_type(target, ty);
                 e.when(matches, |e| e.changed(Place::Queue(id, ty), Some(target)));
             };
             self.if_else(target, reserved, |e| e.changed(Place::Queue(id, ty), None));

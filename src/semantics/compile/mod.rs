@@ -22,6 +22,7 @@ mod messages;
 mod series;
 mod slim;
 mod statements;
+mod tallies;
 mod triggers;
 mod waiting;
 mod watchers;
@@ -99,6 +100,8 @@ enum Routine {
     /// Brings one entity's nodes in a stage up to date.
     Refresh(usize),
     UpdateTerm(usize),
+    /// Evaluates a term that was put off.
+    Reckon(usize),
     Rebuild(usize),
     Touched(ChannelId),
     ReadAtom(usize, usize),
@@ -240,7 +243,10 @@ impl<'a> Context<'a> {
             Routine::WakeFlows(stage) => emitter.wake_flows(stage),
             Routine::WakeShared(index) => emitter.wake_shared(index),
             Routine::Refresh(stage) => emitter.refresh(stage),
-            Routine::UpdateTerm(cache) => emitter.update_term(cache),
+            Routine::UpdateTerm(cache) if let Some(levels) = self.caches.all[cache].switches => {
+                emitter.defer_term(cache, levels)
+            }
+            Routine::UpdateTerm(cache) | Routine::Reckon(cache) => emitter.update_term(cache),
             Routine::Rebuild(cache) => emitter.rebuild(cache),
             Routine::Touched(channel) => emitter.touched(channel),
             Routine::ReadAtom(property, atom) => emitter.read_atom(property, atom),

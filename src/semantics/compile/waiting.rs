@@ -6,7 +6,7 @@ use super::crowds::{Alarm, split_at_gate};
 use super::emitter::{Emitter, ONE, ZERO};
 use super::flowing::Value;
 use super::triggers::Running;
-use crate::exec::{Class, Operand};
+use crate::exec::{Binary, Class, Operand};
 use crate::ir::{EntityId, Expr, Kind, WORLD};
 use crate::semantics::operation::Op;
 use crate::semantics::plan::{NOISE, Purpose, link, list, word};
@@ -22,13 +22,13 @@ const NO_LOW: Operand = Operand::Real(f64::NEG_INFINITY);
 const NO_HIGH: Operand = Operand::Real(f64::INFINITY);
 
 impl Emitter<'_> {
-    fn wait_for(&mut self, index: usize, low: Operand, high: Operand) {
+    fn wait_for(&mut self, levels: usize, low: Operand, high: Operand) {
         let this = self.this().1;
-        self.host(Op::Await, &[index.into(), this, low, high]);
+        self.host(Op::Await, &[levels.into(), this, low, high]);
     }
 
-    fn wait_for_any_change(&mut self, index: usize) {
-        self.wait_for(index, 0.0.into(), 0.0.into());
+    pub fn wait_for_any_change(&mut self, levels: usize, entity: Operand) {
+        self.host(Op::Await, &[levels.into(), entity, 0.0.into(), 0.0.into()]);
     }
 
     fn reset_alarm(&mut self, index: usize) {
@@ -40,11 +40,12 @@ impl Emitter<'_> {
         let (ty, this) = self.this();
         for (index, shared) in self.cx.wiring.crowds.shared.iter().enumerate() {
             if shared.entity == ty && trigger.is_none_or(|trigger| trigger == shared.trigger) {
-                let [low, high, restless] = [0, 1, 2].map(|word| self.int_at(this, shared.offset + word));
+                let offset = self.cx.layout.plan.levels[shared.levels];
+                let [low, high, restless] = [0, 1, 2].map(|word| self.int_at(this, offset + word));
                 let either = self.or(low, high);
                 let waits = self.or(either, restless);
                 self.when(waits, |e| {
-                    e.host(Op::Forget, &[index.into(), this]);
+                    e.host(Op::Forget, &[shared.levels.into(), this]);
                     e.reset_alarm(index);
                 });
             }
@@ -76,7 +77,7 @@ impl Emitter<'_> {
             let (slack, this) = (self.select(exact, 0.0, rounding), self.this().1);
             self.store(word::EXTRA, 0, slack);
             self.store(word::EXTRA, 1, test.comparison as usize);
-            self.host(Op::AwaitFlip, &[index.into(), this, value.at, level]);
+            self.host(Op::AwaitFlip, &[shared.levels.into(), this, value.at, level]);
             return holds;
         };
         // Close to its level, an entity follows the value itself, as the rules for thresholds need.
@@ -89,12 +90,12 @@ impl Emitter<'_> {
         let rely = |e: &mut Self| {
             let below = e.lt(gap, 0.0);
             let (low, high) = (e.select(below, NO_LOW, level), e.select(below, level, NO_HIGH));
-            e.wait_for(index, low, high);
+            e.wait_for(shared.levels, low, high);
         };
         self.if_else(relies, rely, |e| {
             let holds = e.comparison(*comparison, left, right, expr.span);
             e.set(result, holds);
-            e.wait_for_any_change(index);
+            e.wait_for_any_change(shared.levels, e.this().1);
         });
         result.into()
     }
@@ -115,7 +116,7 @@ impl Emitter<'_> {
         let shared = &self.cx.wiring.crowds.shared[index];
         self.reset_alarm(index);
         let (waiting, low, high) =
-            (self.host(Op::Nearest, &[index.into()]), self.variable(NO_LOW), self.variable(NO_HIGH));
+            (self.host(Op::Nearest, &[shared.levels.into()]), self.variable(NO_LOW), self.variable(NO_HIGH));
         self.when(waiting, |e| {
             let measure = |e: &mut Self| {
                 let value = e.value(&shared.value);
@@ -127,9 +128,9 @@ impl Emitter<'_> {
             let failed = shared.alarm.map_or(ZERO, |alarm| e.int_at(alarm.failed, 0));
             e.if_else(failed, |_| {}, |e| e.attempt(measure, |_, _| {}));
             let watcher = e.cx.wiring.watchers[&(shared.entity, shared.trigger)];
-            e.for_released(index, low.into(), high.into(), |e, entity| {
+            e.for_released(shared.levels, low.into(), high.into(), |e, entity| {
                 e.mark(watcher.stage, watcher.bit, Some(entity));
-                e.update(word::FUEL, 0, crate::exec::Binary::Subtract, ONE);
+                e.update(word::FUEL, 0, Binary::Subtract, ONE);
             });
         });
     }
@@ -138,7 +139,7 @@ impl Emitter<'_> {
     pub fn set_alarm(&mut self, index: usize) {
         let shared = &self.cx.wiring.crowds.shared[index];
         let alarm = shared.alarm.expect("the value flows");
-        let (waiting, slot) = (self.host(Op::Nearest, &[index.into()]), self.slot(alarm.slot));
+        let (waiting, slot) = (self.host(Op::Nearest, &[shared.levels.into()]), self.slot(alarm.slot));
         let levels = [0, 1].map(|side| self.real_at(word::EXTRA, side));
         let (delay, moving, failed) = (self.variable(NO_HIGH), self.variable(ZERO), self.int_at(alarm.failed, 0));
         let follow = |e: &mut Self| {
@@ -156,7 +157,7 @@ impl Emitter<'_> {
         let give_up = |e: &mut Self, _| {
             // A value that stays between its jumps has only run into a fault, which its release finds.
             let moves = e.cx.analysis.motion(&shared.value) != Motion::Flat;
-e.store(alarm.failed, 0, usize::from(moves));
+            e.store(alarm.failed, 0, usize::from(moves));
             e.set(delay, 0.0);
         };
         let needed = self.select(failed, ZERO, waiting);
@@ -219,9 +220,10 @@ e.store(alarm.failed, 0, usize::from(moves));
     /// Waits at a ceiling on the rate, which outlasts small changes of its shared part. Where no ceiling is close
     /// enough, it waits at the rate itself.
     pub fn refresh_thinned(&mut self, running: Running, index: usize, rate: &Expr) {
+        let shared = &self.cx.wiring.crowds.shared[index];
         let (exact, thinned, done) = (self.label(), self.register(Class::Real), self.label());
         let bound = |e: &mut Self| {
-            let value = e.scalar(&e.cx.wiring.crowds.shared[index].value);
+            let value = e.scalar(&shared.value);
             let ends = [e.div(value, BAND), e.mul(value, BAND)];
             let rates = ends.map(|end| {
                 e.factor = Some(end);
@@ -239,14 +241,14 @@ e.store(alarm.failed, 0, usize::from(moves));
                 e.jump_unless(fits, exact);
             }
             e.set(thinned, ceiling);
-            e.wait_for(index, low, high);
+            e.wait_for(shared.levels, low, high);
         };
         self.attempt(bound, |e, _| e.jump(exact));
         self.store(running.this, running.state, thinned);
         self.wait_under_ceiling(running, thinned.into());
         self.jump(done);
         self.place(exact);
-        self.wait_for_any_change(index);
+        self.wait_for_any_change(shared.levels, running.this);
         let at = self.value(rate).at;
         self.start_rate(running, at, rate);
         self.set_moving(running, ZERO);

@@ -8,7 +8,7 @@ use super::crowds::{Crowds, split_at_gate};
 use super::layout::Layout;
 use super::watchers::split_preconditions;
 use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Kind, LocalId, Model, Source, VarId, WORLD};
-use crate::semantics::plan::{AtomPlan, QUANTIFIED, Stage, cell, word};
+use crate::semantics::plan::{AtomPlan, Coupling, NetworkPlan, QUANTIFIED, Stage, cell, word};
 
 /// A part of the state that can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,6 +52,8 @@ pub enum Job {
         joint: bool,
         slot: usize,
         steps: usize,
+        /// Present if a change can be solved for where it is felt.
+        network: Option<usize>,
     },
     /// Marks the triggers whose levels a shared value has reached.
     Release(usize),
@@ -240,6 +242,33 @@ impl<'a> Wirer<'a> {
         sources
     }
 
+    /// Lets coupled flows be solved in part, if they read one another through references alone.
+    fn wire_network(&mut self, types: &[EntityId], stage: usize) {
+        types.iter().for_each(|&entity| self.follow_flows(entity, Motion::Curve, stage));
+        let coupled = |place| match place {
+            Place::Var(entity, var)
+                if types.contains(&entity) && self.analysis.variable(entity, var) == Motion::Curve =>
+            {
+                Some((entity, self.layout.entities[entity].vars[var]))
+            }
+            _ => None,
+        };
+        let mut others = types.iter().flat_map(|&entity| self.flow_reads(entity, Motion::Curve));
+        if others.any(|(place, own)| !own && coupled(place).is_some()) {
+            return;
+        }
+        let followed = self.wiring.crowds.followed.iter().filter(|followed| followed.stage == stage);
+        let couplings = followed
+            .filter_map(|it| coupled(it.place).map(|(source, variable)| Coupling { source, variable, list: it.list }))
+            .collect();
+        let members = types.iter().map(|&entity| (entity, self.layout.add_to_record(entity, 1))).collect();
+        let (radius, due) = (self.layout.add_state(1), self.layout.add_state(1));
+        if let Job::Curves { network, .. } = &mut self.wiring.stages[stage].1 {
+            *network = Some(self.layout.plan.networks.len());
+        }
+        self.layout.plan.networks.push(NetworkPlan { members, couplings, radius, due });
+    }
+
     fn wire_curves(&mut self) {
         let sources = self.curve_sources();
         let mut curved: Vec<EntityId> =
@@ -253,9 +282,11 @@ impl<'a> Wirer<'a> {
             let joint = sources[first].contains(&first);
             let owner = if joint { WORLD } else { first };
             let (slot, steps) = (self.layout.add_slot(owner), self.layout.add_to_record(owner, 1));
-            let stage = self.add_stage(owner, Job::Curves { types: types.clone(), joint, slot, steps });
+            let stage = self.add_stage(owner, Job::Curves { types: types.clone(), joint, slot, steps, network: None });
             if !joint {
                 self.follow_flows(first, Motion::Curve, stage);
+            } else if types.iter().all(|&entity| self.layout.entities[entity].is_crowd) {
+                self.wire_network(&types, stage);
             }
             for entity in types {
                 let mut places = self.flow_reads(entity, Motion::Curve);

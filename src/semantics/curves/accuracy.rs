@@ -113,10 +113,12 @@ impl Expansion {
             }
             Step::Power(a, exponent) => {
                 let (base, k) = (&self.tape.curve(a), 1.0 / self.tape.value(a));
-                self.bound_integral(
-                    [(&result.derivative(), base, k), (&base.derivative(), result, exponent * k)],
-                    result,
-                );
+                if exponent == 0.5 {
+                    self.bound_product(result, result, base);
+                } else {
+                    let products = [(&result.derivative(), base, k), (&base.derivative(), result, exponent * k)];
+                    self.bound_integral(products, result);
+                }
                 // The series of the root of a square carries on below zero, where the root does not.
                 self.stop_at_root(&result.scaled(result.c[0].signum(), result.c[0].abs()));
             }

@@ -11,7 +11,7 @@ mod solver;
 mod sums;
 mod tape;
 
-pub use polynomial::Curve;
+pub use polynomial::{Curve, TERMS};
 pub use solver::Progress;
 pub use sums::total;
 pub use tape::View;
@@ -19,7 +19,6 @@ pub use tape::View;
 use super::operation::Op;
 use super::plan::{LAG, NOISE, TIE, word};
 use crate::exec::Memory;
-use polynomial::TERMS;
 use solver::Group;
 use tape::{Node, Step, Tape};
 

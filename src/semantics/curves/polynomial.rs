@@ -12,6 +12,14 @@ pub struct Curve {
     pub c: Terms,
 }
 
+/// A polynomial's value by Estrin's scheme, whose operations need not wait for one another as Horner's do.
+#[inline(always)]
+fn in_pairs(c: Terms, x: f64) -> f64 {
+    let (square, pair) = (x * x, |k: usize| c[k] + c[k + 1] * x);
+    let (fourth, four) = (square * square, |k: usize| pair(k) + pair(k + 2) * square);
+    four(0) + (four(4) + four(8) * fourth) * fourth
+}
+
 impl Curve {
     /// The length, then the coefficients.
     pub const WORDS: usize = TERMS + 1;
@@ -64,32 +72,55 @@ impl Curve {
     /// The same curve, seen from `delay` later.
     #[inline]
     pub fn shifted(mut self, delay: f64) -> Self {
-        if delay != 0.0 {
-            for done in 1..self.len {
-                let (last, rest) = self.c[done - 1..self.len].split_last_mut().expect("there are two terms or more");
-                rest.iter_mut().rfold(*last, |higher, coefficient| {
-                    *coefficient += delay * higher;
-                    *coefficient
-                });
+        // Passes of a constant length unroll, and then overlap.
+        #[inline(always)]
+        fn pass<const FROM: usize, const LEN: usize>(c: &mut Terms, delay: f64) {
+            for k in (FROM..LEN - 1).rev() {
+                c[k] += delay * c[k + 1];
             }
+        }
+        macro_rules! passes {
+            ($($from:literal)*; $len:expr) => {{
+                const { assert!([$($from),*].len() + 1 == $len) };
+                $(pass::<$from, $len>(&mut self.c, delay);)*
+            }};
+        }
+        match self.len {
+            _ if delay == 0.0 => {}
+            0 | 1 => {}
+            2 | 3 => passes!(0 1; 3),
+            _ => passes!(0 1 2 3 4 5 6 7 8 9 10; TERMS),
         }
         self
     }
 
+    /// Whether the curve is long, and the powers of the delay stay within range.
+    #[inline(always)]
+    fn suits_pairs(&self, delay: f64) -> bool {
+        self.len > 4 && (1e-30..1e30).contains(&delay)
+    }
+
     /// The value and slope after `delay`, and the size of the terms that make up the value.
-    #[inline]
+    #[inline(always)]
     pub fn probe(&self, delay: f64) -> (f64, f64, f64) {
+        if self.suits_pairs(delay) {
+            return (in_pairs(self.c, delay), in_pairs(self.derivative().c, delay), self.size_at(delay.abs()));
+        }
         self.terms().iter().rev().fold((0.0, 0.0, 0.0), |(value, slope, size), &coefficient| {
             (value * delay + coefficient, slope * delay + value, size * delay.abs() + coefficient.abs())
         })
     }
 
     /// The sum of the terms' magnitudes after `delay`.
-    #[inline]
+    #[inline(always)]
     pub fn size_at(&self, delay: f64) -> f64 {
+        if self.suits_pairs(delay) {
+            return in_pairs(self.c.map(f64::abs), delay);
+        }
         self.terms().iter().rev().fold(0.0, |size, coefficient| size * delay + coefficient.abs())
     }
 
+    #[inline(always)]
     pub fn derivative(&self) -> Self {
         let c = std::array::from_fn(|k| self.c.get(k + 1).map_or(0.0, |next| next * (k + 1) as f64));
         Self { len: self.len.saturating_sub(1), c }

@@ -25,6 +25,11 @@ fn safe_advance(value: f64, slope: f64, pull: f64) -> f64 {
 ///
 /// Each advance goes only as far as a parabola that lies below the curve stays positive, so no root is stepped over.
 pub fn first_touch(mut curve: Curve, noise: f64, span: f64) -> f64 {
+    let falls =
+        Curve { len: curve.len, c: curve.c.map(|coefficient| if coefficient < 0.0 { coefficient } else { 0.0 }) };
+    if span > 0.0 && span.is_finite() && falls.size_at(span) + noise < curve.c[0] {
+        return f64::INFINITY;
+    }
     let mut start = 0.0;
     let mut trusted = if span.is_finite() || curve.len <= 3 { span } else { 1.0 };
     for _ in 0..MAX_ROUNDS {

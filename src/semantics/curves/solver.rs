@@ -2,7 +2,7 @@
 
 use super::polynomial::{Curve, TERMS};
 use super::tape::View;
-use super::{Expansion, accuracy, least_step, roots, store, value_now, variable};
+use super::{Expansion, accuracy, least_step, roots, store, stored, value_now, variable};
 use crate::exec::Memory;
 use crate::semantics::plan::{NOISE, word};
 
@@ -11,6 +11,8 @@ const VANISHED: f64 = 1e-280;
 /// After this many passes, a switch that is still flipping is held on its surface.
 const PATIENCE: usize = 8;
 const MAX_PASSES: usize = 64;
+/// Two series of one solution may differ by this many times the error of a step.
+const DEPARTURE: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -135,12 +137,32 @@ impl Expansion {
         hold
     }
 
+    /// Whether a variable's new curve leaves its old one within `span`, by more than that one may have been off.
+    pub fn departs(&self, memory: &Memory, address: usize, span: f64) -> bool {
+        let ((old, elapsed), new) =
+            (stored(memory, address), self.tape.curve(memory.link(address + variable::NODE) - 1));
+        let (shifted, span) = (old.shifted(elapsed), span.min(self.span()));
+        let gap = Curve::new(std::array::from_fn(|k| new.c[k] - shifted.c[k]));
+        if span.is_infinite() {
+            return gap != Curve::line(0.0, 0.0);
+        }
+        let length = memory.real(address + variable::EXPIRY) - memory.real(address + variable::START);
+        let change = old.scaled(1.0, 0.0).size_at(if length.is_finite() { length } else { elapsed + span });
+        gap.size_at(span) > DEPARTURE * (self.tolerance * change + f64::EPSILON * old.c[0].abs())
+    }
+
+    /// Leaves the variables with their old curves.
+    pub fn abandon_flows(&mut self, memory: &mut Memory) {
+        self.group.addresses.iter().for_each(|address| memory[address + variable::NODE] = 0);
+    }
+
     /// Stores the solution, and gives the delay to the next step.
     pub fn end_flows(&mut self, memory: &mut Memory) -> f64 {
         let now = memory.real(word::NOW);
-        let (expiry, delay) = (now + self.span().max(least_step(now)), self.end_watch(now));
+        let (span, delay) = (self.span().max(least_step(now)), self.end_watch(now));
+        memory.set_real(word::EXTRA, span);
         for (node, &address) in self.group.addresses.iter().enumerate() {
-            store(memory, address, &self.tape.curve(node), expiry);
+            store(memory, address, &self.tape.curve(node), now + span);
             memory.set_real(address + variable::RESIDUE, self.group.sizes[node]);
         }
         self.begin_watch();

@@ -7,21 +7,17 @@ use crate::semantics::plan::word;
 
 /// A total is a variable, followed by what tells when rounding may have spoiled it. All zeros are an empty total.
 pub mod total {
-    use crate::semantics::curves::variable;
+    use crate::semantics::curves::{Curve, variable};
 
-    /// The reciprocal of the shortest span of a term since it was added up.
-    pub const PACE: usize = variable::WORDS;
     /// When it was added up.
-    pub const SINCE: usize = PACE + 1;
-    /// The greatest value that has passed through it.
-    pub const PEAK: usize = PACE + 2;
+    pub const SINCE: usize = variable::WORDS;
     /// How many more replacements it can take.
-    pub const CREDIT: usize = PACE + 3;
-    pub const WORDS: usize = PACE + 4;
+    pub const CREDIT: usize = SINCE + 1;
+    /// The greatest coefficients that have passed through it. Their rounding grows with time as they would.
+    pub const PEAKS: usize = SINCE + 2;
+    pub const WORDS: usize = PEAKS + Curve::WORDS;
 }
 
-/// Rounding in the high powers grows as a total is shifted along. Over this many spans it stays negligible.
-const MAX_SPANS: f64 = 8.0;
 /// A total this much smaller than what has passed through it has lost too many digits.
 const MAX_CANCELLATION: f64 = 256.0;
 const CREDIT_PER_TERM: u64 = 4;
@@ -39,18 +35,22 @@ impl Expansion {
         let new = self.series(node, now);
         let span = std::mem::replace(&mut self.inputs, self.before_term.1);
         self.tape.series.truncate(self.before_term.0);
-        let [old, sum] =
-            [home, address].map(|address| stored(memory, address)).map(|(curve, elapsed)| curve.shifted(elapsed));
-        let old = if fresh { Curve::default() } else { old };
+        let current = |address| {
+            let (curve, elapsed) = stored(memory, address);
+            curve.shifted(elapsed)
+        };
+        let (old, sum) = (if fresh { Curve::default() } else { current(home) }, current(address));
         let sum = Curve::new(std::array::from_fn(|k| sum.c[k] + (new.c[k] - old.c[k])));
         store(memory, home, &new, now + span);
         // The newest term will be replaced by its expiry at the latest, and the total's readers will hear of that.
         store(memory, address, &sum, now + span);
 
-        let pace = memory.real(address + total::PACE).max(1.0 / span);
-        let peak = memory.real(address + total::PEAK).max(sum.c[0].abs()).max(new.c[0].abs());
-        memory.set_real(address + total::PACE, pace);
-        memory.set_real(address + total::PEAK, peak);
+        let mut peaks = Curve::read(memory, address + total::PEAKS);
+        peaks.len = peaks.len.max(sum.len).max(new.len);
+        for (k, peak) in peaks.c.iter_mut().enumerate() {
+            *peak = peak.max(sum.c[k].abs()).max(new.c[k].abs());
+        }
+        peaks.write(memory, address + total::PEAKS);
         if fresh {
             memory.set_real(address + total::SINCE, now);
             memory[address + total::CREDIT] += CREDIT_PER_TERM;
@@ -62,7 +62,6 @@ impl Expansion {
         let stilled = (1..old.len).any(|k| sum.c[k].abs() * 1e9 < old.c[k].abs());
         credit > 0
             && !stilled
-            && pace * (now - memory.real(address + total::SINCE)) <= MAX_SPANS
-            && peak <= MAX_CANCELLATION * sum.c[0].abs()
+            && peaks.size_at(now - memory.real(address + total::SINCE)) <= MAX_CANCELLATION * sum.c[0].abs()
     }
 }

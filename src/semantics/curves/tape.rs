@@ -41,6 +41,16 @@ pub struct Tape {
     pub integrals: Vec<(Node, View)>,
 }
 
+/// The sum of the terms from 1 to `K`. Those at the ends hold the latest coefficients, so the others go first.
+#[inline(always)]
+fn newest_last<const K: usize>(term: impl Fn(usize) -> f64) -> f64 {
+    let mut sum = -0.0;
+    for j in 2..K {
+        sum += term(j);
+    }
+    if K == 1 { term(1) } else { sum + term(1) + term(K) }
+}
+
 impl Tape {
     pub fn clear(&mut self) {
         self.series.clear();
@@ -98,18 +108,24 @@ impl Tape {
             };
         }
         // The coefficient of the integral of `a' b`.
-        let chain = |a: &Terms, b: &Terms| (1..=K).fold(0.0, |sum, j| sum + j as f64 * reciprocal * a[j] * b[K - j]);
+        let chain = |a: &Terms, b: &Terms| newest_last::<K>(|j| j as f64 * reciprocal * a[j] * b[K - j]);
+        // The coefficient of a square, less its terms with `a[K]`.
+        let square = |a: &Terms| {
+            let middle = if K.is_multiple_of(2) { 0.5 * a[K / 2] * a[K / 2] } else { 0.0 };
+            2.0 * (1..K.div_ceil(2)).rfold(middle, |sum, j| sum + a[j] * a[K - j])
+        };
         for &(node, step) in &self.steps {
             let own = &series[node];
             series[node][K] = match step {
                 Step::Sum(a, ka, b, kb) => ka * series[a][K] + kb * series[b][K],
+                Step::Product(a, b) if a == b => square(&series[a]) + 2.0 * series[a][0] * series[a][K],
                 Step::Product(a, b) => {
                     let (a, b) = (&series[a], &series[b]);
-                    (1..K).fold(0.0, |sum, j| sum + a[j] * b[K - j]) + (a[0] * b[K] + a[K] * b[0])
+                    newest_last::<K>(|j| a[j] * b[K - j]) + a[0] * b[K]
                 }
                 Step::Quotient(a, b) => {
                     let b = &series[b];
-                    (series[a][K] - (1..=K).rev().fold(0.0, |sum, j| sum + b[j] * own[K - j])) / b[0]
+                    (series[a][K] - newest_last::<K>(|j| b[j] * own[K - j])) / b[0]
                 }
                 Step::Exp(a) => chain(&series[a], own),
                 Step::Ln(a) => (series[a][K] - chain(own, &series[a])) / series[a][0],
@@ -118,7 +134,11 @@ impl Tape {
                     series[node + 1][K] = cosine;
                     sine
                 }
-                Step::Power(a, exponent) => (exponent * chain(&series[a], own) - chain(own, &series[a])) / series[a][0],
+                Step::Power(a, 0.5) => (series[a][K] - square(own)) * (0.5 / own[0]),
+                Step::Power(a, exponent) => {
+                    let (a, weight) = (&series[a], |j: usize| (exponent * j as f64 - (K - j) as f64) * reciprocal);
+                    newest_last::<K>(|j| weight(j) * a[j] * own[K - j]) / a[0]
+                }
                 Step::Singular(_) | Step::Huge(_) => 0.0,
             };
         }

@@ -111,6 +111,7 @@ impl World<'_> {
         self.plan.chain.iter().for_each(|chain| memory[chain.stale.clone()].fill(u64::MAX));
         host.waits.clone_from(&saved.waits);
         host.news.clear();
+        host.region.reset(self.plan.networks.len());
         (host.growth, host.halt) = (Growth::default(), None);
         (self.place, self.last, self.progress) = (saved.place, saved.last, Progress::default());
     }

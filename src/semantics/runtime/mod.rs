@@ -18,6 +18,7 @@ mod population;
 mod post;
 mod precise;
 mod progress;
+mod region;
 mod schedule;
 mod snapshot;
 mod trail;
@@ -52,6 +53,7 @@ use growth::Growth;
 use levels::Levels;
 use population::Population;
 use post::Post;
+use region::Region;
 use schedule::{Schedule, State};
 
 /// The work between two looks at the limits.
@@ -105,6 +107,7 @@ pub struct Runtime {
     post: Post,
     population: Population,
     expansion: Expansion,
+    region: Region,
     /// Pairs of an item and its key, for loops over snapshots.
     stack: Vec<(u64, u64)>,
     news: Vec<News>,
@@ -134,6 +137,7 @@ impl Runtime {
             post: Post::default(),
             population: Population::default(),
             expansion: Expansion::new(environment.tolerance),
+            region: Region::default(),
             environment,
             stack: Vec::new(),
             news: Vec::new(),
@@ -163,6 +167,7 @@ impl Runtime {
         self.post.reset(&self.plan);
         self.population.reset(self.plan.entities.len());
         self.expansion.begin_watch();
+        self.region.reset(self.plan.networks.len());
         self.stack.clear();
         self.news.clear();
         self.journal.clear();
@@ -410,6 +415,9 @@ impl Host for Runtime {
             Op::BeginFlows => self.expansion.begin_flows(),
             Op::Enlist => self.expansion.enlist(memory, a),
             Op::Integrate => self.expansion.integrate(view(arguments), real(3)),
+            Op::Disturb => self.region.disturb(a, b),
+            Op::Gather => return self.gather(memory, a, b != 0).into(),
+            Op::Confine => return self.confine(memory, a, b, real(2)).into(),
             Op::EndPass => return self.expansion.end_pass(memory.real(word::NOW)) as u64,
             _ => return self.real_operation(memory, op, arguments).to_bits(),
         }
