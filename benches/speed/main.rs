@@ -2,11 +2,15 @@
 //!
 //! `cargo bench` runs every section, and `cargo bench -- NAME` those whose name contains NAME.
 
+mod growth;
+mod populations;
 mod prism;
 mod railway;
+mod sessions;
 mod smart_grid;
 mod spin;
 mod studies;
+mod towers;
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -86,30 +90,6 @@ fn memory() {
         .for_each(|(horizon, traces)| peak(horizon, traces));
 }
 
-/// The cost of an event in other kinds of model, at two sizes.
-fn populations() {
-    println!("model        property  entities  ns/event  entities  ns/event");
-    let cases = [
-        ("workers", "counts", 100, 10_000),
-        ("ramps", "total", 100, 10_000),
-        ("ramps", "response", 100, 10_000),
-        ("thermostats", "warm", 5, 500),
-        ("ring", "steady", 10, 100),
-    ];
-    for (name, property, small, large) in cases {
-        let [(few, traces), (many, _)] = [small, large].map(|size| {
-            (
-                compile(Input::file(format!("benches/speed/models/{name}.odds")).set("N", size).property(property)),
-                if name == "workers" { 1 } else { large / size },
-            )
-        });
-        let (quick, slow) = race(|| check(&few, traces, 1), || check(&many, 1, 1));
-        let [quick, slow] = [(quick, &few, traces), (slow, &many, 1)]
-            .map(|(seconds, model, traces)| 1e9 * seconds / check(model, traces, 1).events as f64);
-        println!("{name:11}  {property:8}  {small:8}  {quick:8.0}  {large:8}  {slow:8.0}");
-    }
-}
-
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let sections: &[(&str, fn())] = &[
@@ -118,7 +98,10 @@ fn main() {
         ("railway", railway::against_nusmv),
         ("compilation", compilation),
         ("memory", memory),
-        ("populations", populations),
+        ("baselines", populations::against_plain_rust),
+        ("populations", populations::both_sizes),
+        ("city", populations::city),
+        ("growth", growth::tenfold),
         ("sweeps", studies::sweeps),
         ("series", studies::series),
         ("recording", studies::recording),

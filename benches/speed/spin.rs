@@ -31,13 +31,13 @@ const SYSTEMS: [System; 5] = [
 ];
 
 #[derive(Clone, Copy)]
-struct Cost {
-    seconds: f64,
-    mebibytes: u64,
+pub struct Cost {
+    pub seconds: f64,
+    pub mebibytes: u64,
 }
 
 /// With what it printed. Absent if the program is missing.
-fn cost(command: &mut Command) -> Option<(Cost, String)> {
+pub fn cost(command: &mut Command) -> Option<(Cost, String)> {
     let started = Instant::now();
     let (mut child, mut out) = (command.stdout(Stdio::piped()).spawn().ok()?, String::new());
     child.stdout.take()?.read_to_string(&mut out).ok()?;

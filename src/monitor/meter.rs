@@ -6,7 +6,7 @@ use crate::semantics::Curve;
 use crate::semantics::plan::TIE;
 
 /// A value at an instant, and how it moves from then on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Piece {
     pub at: f64,
     pub curve: Curve,
@@ -19,8 +19,9 @@ pub fn is_before(a: f64, b: f64) -> bool {
 
 pub struct Meter<F> {
     pub measure: Measure,
-    /// The value since this time.
-    current: Option<(f64, Result<Piece, F>)>,
+    /// Since when the piece holds, or there is a fault in its place.
+    current: Option<(f64, Result<(), F>)>,
+    piece: Piece,
     total: f64,
     observations: Vec<f64>,
     fault: Option<F>,
@@ -28,7 +29,7 @@ pub struct Meter<F> {
 
 impl<F: Clone> Meter<F> {
     pub fn new(measure: Measure) -> Self {
-        Self { measure, current: None, total: 0.0, observations: Vec::new(), fault: None }
+        Self { measure, current: None, piece: Piece::default(), total: 0.0, observations: Vec::new(), fault: None }
     }
 
     pub fn reset(&mut self) {
@@ -53,10 +54,12 @@ impl<F: Clone> Meter<F> {
     }
 
     /// Notes the value from this position on. A fault counts only if the measure needs the value there.
-    pub fn note(&mut self, position: Position, value: Result<Piece, F>) {
+    #[inline]
+    pub fn note(&mut self, position: Position, value: Result<(f64, &Curve), F>) {
         if !is_before(self.measure.to, position.time) {
             self.close(position.time, position > Position::at(position.time, 0));
-            self.current = Some((position.time, value));
+            self.current =
+                Some((position.time, value.map(|(at, curve)| (self.piece.at, self.piece.curve) = (at, *curve))));
         }
     }
 
@@ -74,20 +77,22 @@ impl<F: Clone> Meter<F> {
         };
         let Piece { at, curve } = match value {
             _ if !counts => return,
-            Ok(piece) => piece,
+            Ok(()) => &self.piece,
             Err(fault) => {
                 self.fault.get_or_insert(fault.clone());
                 return;
             }
         };
-        let (curve, length) = (curve.shifted(low - start), (high - low).max(0.0));
+        let length = (high - low).max(0.0);
+        let curve = if low == *start { curve } else { &curve.shifted(low - start) };
         self.total = match summary {
             Summary::Integral => self.total + curve.area(length),
             Summary::Average => self.total + curve.area(length) / (to - from),
             Summary::Max | Summary::Min => {
                 let (least, greatest) = if stretch_counts { curve.range(length) } else { (*at, *at) };
                 let values = [least, greatest, if state_counts { *at } else { least }];
-                values.into_iter().fold(self.total, if summary == Summary::Max { f64::max } else { f64::min })
+                let extreme = |a: f64, b: f64| if summary == Summary::Max { a.max(b) } else { a.min(b) };
+                values.into_iter().fold(self.total, extreme)
             }
             _ if state_counts => *at,
             _ => curve.c[0],

@@ -88,7 +88,7 @@ impl<'a> Observer<'a> {
                     (Reading::Known { .. }, _) => unreachable!("only a formula has conditions"),
                 }
             }
-            News::Value { atom, at, curve, .. } => (atom, Ok(Piece { at, curve })),
+            News::Value { atom, at, ref curve, .. } => (atom, Ok((at, curve))),
             News::Observation { name, value } => {
                 if let Observer::Meter(meter) = self {
                     meter.note_observation(name, position.time, value);
@@ -99,7 +99,9 @@ impl<'a> Observer<'a> {
         match self {
             Observer::Monitor(_) | Observer::Earner(_) => unreachable!("a formula measures nothing"),
             Observer::Meter(meter) => meter.note(position, value),
-            Observer::Recorder(recorder) => recorder.note(atom, position.time, value.ok()),
+            Observer::Recorder(recorder) => {
+                recorder.note(atom, position.time, value.ok().map(|(at, &curve)| Piece { at, curve }))
+            }
         }
     }
 

@@ -230,15 +230,23 @@ impl<'a> Sampler<'a> {
     /// Tells the monitors what has changed, and lets them judge.
     #[inline(never)]
     pub(super) fn pass_on(&mut self, quantified: bool, position: Position) -> Step {
-        for news in self.world.news().drain(..) {
-            match news {
+        let is_metered = |news: &News| matches!(*news, News::Value { property, .. } if matches!(self.observers[property], Observer::Meter(_)));
+        let all = self.world.news();
+        // A meter is judged at its end, and takes no more memory as it goes.
+        let is_quiet = !quantified && !self.plan.every_state_shows && !all.is_empty() && all.iter().all(is_metered);
+        for news in all.iter() {
+            match *news {
                 News::Reading { property, .. } | News::Value { property, .. } => {
-                    self.observers[property].note(&news, position)
+                    self.observers[property].note(news, position)
                 }
                 News::Observation { .. } => {
-                    self.active.iter().for_each(|&property| self.observers[property].note(&news, position))
+                    self.active.iter().for_each(|&property| self.observers[property].note(news, position))
                 }
             }
+        }
+        all.clear();
+        if is_quiet {
+            return Ok(());
         }
         let mut work = 0;
         if quantified {

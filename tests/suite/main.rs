@@ -6,6 +6,7 @@ mod cluster;
 mod command_line;
 mod compare;
 mod controllers;
+mod crowds;
 mod differential;
 mod exhaustive;
 mod exhaustive_random;

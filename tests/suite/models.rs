@@ -132,6 +132,7 @@ topics!(
     blocks,
     channels,
     crossings,
+    crowds,
     declarations,
     draws,
     examples,

@@ -2,6 +2,10 @@
 
 #[path = "../../benches/speed/smart_grid.rs"]
 mod plain_rust;
+#[path = "../../benches/speed/sessions.rs"]
+mod sessions;
+#[path = "../../benches/speed/towers.rs"]
+mod towers;
 
 use oddsmith::{Input, Options, Outcome, Precision, Report, Verdict};
 
@@ -28,6 +32,42 @@ fn the_smart_grid_agrees_with_plain_rust() {
             assert_covers(&report, property, f64::from(successes) / TRACES as f64, 0.03);
         }
         assert!((report.events as f64 / events as f64 - 1.0).abs() < 0.03, "{} events against {events}", report.events);
+    }
+}
+
+#[test]
+fn the_towers_and_the_sessions_agree_with_plain_rust() {
+    const TRACES: u64 = 300;
+    let cases = [
+        ("towers", "pumping", towers::sample(20, 10 * TRACES, 1e-8)),
+        ("sessions", "busiest", sessions::sample(20, 10 * TRACES)),
+    ];
+    for (name, property, (values, events)) in cases {
+        let input = Input::file(format!("benches/speed/models/{name}.odds")).set("N", 20).property(property);
+        let report = check(input, Some(TRACES));
+        assert_covers(&report, property, values.iter().sum::<f64>() / values.len() as f64, 0.0);
+        assert!(
+            (10.0 * report.events as f64 / events as f64 - 1.0).abs() < 0.02,
+            "{} events against {events}",
+            report.events
+        );
+    }
+}
+
+#[test]
+fn the_models_of_the_benchmarks_run() {
+    for path in crate::support::entries("benches/speed/models".as_ref()) {
+        let report = check(Input::file(&path), Some(1));
+        assert!(report.stopped.is_none() && report.events > 0, "{}", path.display());
+    }
+}
+
+/// The utility steps in at a demand of 0.75, and nine homes in ten hear of it.
+#[test]
+fn the_city_stays_supplied_only_if_its_signal_arrives() {
+    for (delivery, days) in [(0.9, 3), (0.0, 0)] {
+        let input = Input::file("scenarios/city.odds").set("homes", 20_000).set("delivery", delivery);
+        assert_eq!(check(input.property("supplied"), Some(3)).results[0].successes, Some(days));
     }
 }
 

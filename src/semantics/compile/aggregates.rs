@@ -53,23 +53,28 @@ impl Emitter<'_> {
             return self.read_cache(index);
         }
         let total = self.cell(class_of(&expr.ty), self.cx.analysis.motion(expr));
+        let empty = Value::flat(identity(fold, class_of(&expr.ty)));
+        let take_in = |e: &mut Self| {
+            let term = e.value(term);
+            let next = e.apply_binary(operator(fold), e.contents(total), term, expr.span);
+            e.fill(total, next);
+        };
         let scan = |e: &mut Self| {
-            e.fill(total, Value::flat(identity(fold, class_of(&expr.ty))));
-            e.for_source(iteration, expr.span, |e, _| {
-                e.filtered(iteration, |e| {
-                    let term = e.value(term);
-                    let next = e.apply_binary(operator(fold), e.contents(total), term, expr.span);
-                    e.fill(total, next);
-                });
-            });
+            e.fill(total, empty);
+            e.for_source(iteration, expr.span, |e, _| e.filtered(iteration, take_in));
         };
         if let Some((_, cache @ Cache { switches: Some(levels), .. })) = cache {
-            let valid = self.int_at(cache.address, 0);
+            let known = if fold == Fold::Sum { self.int_at(cache.address, 0) } else { self.has_front(cache) };
             let read = |e: &mut Self| {
-                let value = e.read_tally(cache, *levels);
-                e.fill(total, value);
+                e.heed_switches(*levels);
+                if fold == Fold::Sum {
+                    let value = e.read_tally(cache);
+                    return e.fill(total, value);
+                }
+                e.fill(total, empty);
+                e.for_front(cache, take_in);
             };
-            self.if_else(valid, read, scan);
+            self.if_else(known, read, scan);
         } else if self.client == Client::Flow && expr.free_local().is_none() {
             self.once_per_pass(total, scan);
         } else {
@@ -115,13 +120,11 @@ impl Emitter<'_> {
 
     /// Gives a newborn the term of an absent item in each cache over its type.
     pub fn clear_terms(&mut self, ty: EntityId, entity: Operand) {
-        for cache in self
-            .cx
-            .caches
-            .all
-            .iter()
-            .filter(|cache| cache.fold != Fold::Sum && matches!(cache.over, Over::Entities(over) if over == ty))
-        {
+        for cache in self.cx.caches.all.iter().filter(|cache| {
+            cache.fold != Fold::Sum
+                && cache.switches.is_none()
+                && matches!(cache.over, Over::Entities(over) if over == ty)
+        }) {
             self.store(entity, cache.terms, identity(cache.fold, cache.class()));
         }
     }

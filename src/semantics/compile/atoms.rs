@@ -117,10 +117,11 @@ impl Emitter<'_> {
             .take(ATOMS_PER_FUNCTION)
             .for_each(|(property, index)| self.observe_atom(property, index, stale));
         if first == 0 {
-            (0..indices.count())
-                .step_by(ATOMS_PER_FUNCTION)
-                .skip(1)
-                .for_each(|first| _ = self.call_sure(Routine::Observe(first), stale));
+            let bits: Vec<u64> = indices.map(|(property, index)| cx.layout.plan.atoms[property][index].bit).collect();
+            for (batch, bits) in bits.chunks(ATOMS_PER_FUNCTION).enumerate().skip(1) {
+                let has_work = self.has_bits(stale, bits.iter().fold(0, |all, bit| all | bit));
+                self.when(has_work, |e| _ = e.call_sure(Routine::Observe(batch * ATOMS_PER_FUNCTION), stale));
+            }
         }
     }
 

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use super::analysis::{Analysis, Motion};
+use super::fronts::front;
 use super::layout::Layout;
 use crate::ir::{EntityId, Expr, Fold, Iteration, Kind, Source, VarId};
 use crate::semantics::curves::{total, variable};
+use crate::semantics::plan::link;
 use crate::semantics::runtime::SUM_WORDS;
 
 /// Shorter arrays are added up faster than they are tracked.
@@ -61,8 +63,15 @@ pub struct Cache<'a> {
     /// Where each item's last term is kept: in its record, or in an array at this address.
     pub terms: usize,
     pub client: Client,
-    /// If its terms switch as values flow: the levels by which they wait for that.
+    /// If its terms switch or change places as values flow: the levels by which they wait for that.
     pub switches: Option<usize>,
+}
+
+impl Cache<'_> {
+    /// The levels of a least or greatest flowing value.
+    pub fn front(&self) -> Option<usize> {
+        self.switches.filter(|_| self.fold != Fold::Sum)
+    }
 }
 
 #[derive(Default)]
@@ -86,18 +95,21 @@ impl<'a> Caches<'a> {
             let impure = expr.contains(|part| part.is_draw() || part.is_effect());
             let is_smooth = analysis.is_linear(term) && !analysis.has_switch(expr);
             let nests = |part: &Expr| part.contains(|part| matches!(part.kind, Kind::Aggregate(..)));
-            let is_tally = (client, *fold, motion) == (Client::Observer, Fold::Sum, Motion::Flat)
+            let is_front = *fold != Fold::Sum && motion != Motion::Flat && !analysis.may_jump_after(expr);
+            let can_wait = client == Client::Observer
+                && (is_front || (*fold, motion) == (Fold::Sum, Motion::Flat))
                 && !expr.children().into_iter().any(nests);
             let switches = match over {
                 _ if impure || expr.free_local().is_some() => return,
                 _ if is_smooth => None,
-                Over::Entities(entity) if is_tally && layout.entities[entity].is_crowd => {
+                Over::Entities(entity) if can_wait && layout.entities[entity].is_crowd => {
                     Some(layout.add_levels(entity))
                 }
                 _ => return,
             };
             // A sum of lines is two sums: of their intercepts at time 0, and of their slopes.
             let (term_words, total_words) = match motion {
+                _ if is_front => (link::WORDS, front::WORDS),
                 Motion::Flat if switches.is_none() => (1, SUM_WORDS),
                 Motion::Flat | Motion::Line => (2, 2 * SUM_WORDS),
                 Motion::Curve => (variable::WORDS, total::WORDS),

@@ -89,14 +89,25 @@ impl Emitter<'_> {
     }
 
     pub fn settle(&mut self) {
-        for (index, (stage, _)) in
-            self.cx.wiring.stages.iter().enumerate().filter(|(_, (stage, _))| stage.flag.0 == word::PENDING)
-        {
+        let flags = self.cx.wiring.stages.iter().map(|(stage, _)| stage.flag);
+        let bits: Vec<u64> = flags.filter(|flag| flag.0 == word::PENDING).map(|flag| flag.1).collect();
+        for sharing in bits.chunk_by(u64::eq) {
             let pending = self.int_at(word::PENDING, 0);
-            let has_work = self.has_bits(pending, stage.flag.1);
-            self.when(has_work, |e| e.run_stage(index));
+            let has_work = self.has_bits(pending, sharing[0]);
+            self.when(has_work, |e| match *sharing {
+                [bit] => e.run_stages(bit),
+                _ => e.call_routine(Routine::Stages(sharing[0]), ZERO),
+            });
         }
         self.store(word::PENDING, 0, ZERO);
+    }
+
+    pub fn run_stages(&mut self, bit: u64) {
+        for (index, (stage, _)) in self.cx.wiring.stages.iter().enumerate() {
+            if stage.flag == (word::PENDING, bit) {
+                self.run_stage(index);
+            }
+        }
     }
 
     fn run_stage(&mut self, index: usize) {

@@ -112,9 +112,10 @@ impl<'a> Emitter<'a> {
         let (span, slot, this) = (self.cx.flow_span(stage), self.slot(*slot), self.this().1);
         let action = Purpose::Wake.with(self.out.id(Routine::WakeFlows(stage))).into();
         let tell = |e: &mut Self, group| {
-            e.for_curves(types, group, span, |e, flow, _| {
-                let (ty, entity) = e.this();
-                e.changed(Place::Var(ty, flow.var), Some(entity));
+            e.for_curves(types, group, span, |e, flow, address| {
+                let ((ty, entity), start, now) = (e.this(), e.real_at(address, variable::START), e.now());
+                let is_new = e.eq(start, now);
+                e.when(is_new, |e| e.changed(Place::Var(ty, flow.var), Some(entity)));
             });
         };
         let Some(network) = *network else {

@@ -15,6 +15,7 @@ mod expressions;
 mod flowing;
 mod flows;
 mod forks;
+mod fronts;
 mod journal;
 mod layout;
 mod lifecycle;
@@ -84,6 +85,8 @@ pub struct Build<'a> {
 enum Routine {
     Start,
     Settle,
+    /// Runs the stages that share a bit.
+    Stages(u64),
     /// Reads the unquantified atoms from this one on.
     Observe(usize),
     RestChanged,
@@ -233,6 +236,7 @@ impl<'a> Context<'a> {
         match routine {
             Routine::Start => emitter.start(),
             Routine::Settle => emitter.settle(),
+            Routine::Stages(flag) => emitter.run_stages(flag),
             Routine::Observe(first) => emitter.observe(first, Builder::ARGUMENT),
             Routine::RestChanged => emitter.changed(Place::Rest, None),
             Routine::Birth(entity) => emitter.birth(entity),
@@ -245,6 +249,12 @@ impl<'a> Context<'a> {
             Routine::Refresh(stage) => emitter.refresh(stage),
             Routine::UpdateTerm(cache) if let Some(levels) = self.caches.all[cache].switches => {
                 emitter.defer_term(cache, levels)
+            }
+            Routine::Reckon(cache) if let Some(levels) = self.caches.all[cache].front() => {
+                emitter.update_front(&self.caches.all[cache], levels)
+            }
+            Routine::Rebuild(cache) if let Some(levels) = self.caches.all[cache].front() => {
+                emitter.set_fence(&self.caches.all[cache], levels)
             }
             Routine::UpdateTerm(cache) | Routine::Reckon(cache) => emitter.update_term(cache),
             Routine::Rebuild(cache) => emitter.rebuild(cache),

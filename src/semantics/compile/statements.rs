@@ -267,7 +267,7 @@ impl Emitter<'_> {
     }
 
     /// An integer that sorts as the key does.
-    fn sort_key(&mut self, key: &Expr) -> Operand {
+    pub fn sort_key(&mut self, key: &Expr) -> Operand {
         let value = self.value(key);
         if value.shape != super::flowing::Shape::Flat {
             let error = crate::diag::Diagnostic::at(key.span, "a flow, guard or property cannot sort by a flowing key");

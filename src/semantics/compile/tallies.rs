@@ -6,9 +6,10 @@
 use super::Routine;
 use super::caches::Cache;
 use super::emitter::{Emitter, ZERO};
-use super::flowing::Value;
-use crate::exec::{Builder, Operand};
-use crate::ir::{Expr, Kind};
+use super::flowing::{Horizon, Value};
+use super::wiring::Place;
+use crate::exec::{Builder, Operand, Register};
+use crate::ir::{Expr, Fold, Kind};
 use crate::semantics::operation::Op;
 use crate::semantics::plan::word;
 
@@ -16,7 +17,7 @@ use crate::semantics::plan::word;
 const AHEAD: f64 = 1.0 + 1.0 / (1u64 << 32) as f64;
 
 impl Emitter<'_> {
-    /// Brings the sums in `expr` up to date. That takes the tape, so it cannot wait until they are read.
+    /// Brings the sums and fronts in `expr` up to date. That takes the tape, so it cannot wait until they are read.
     pub fn catch_up(&mut self, expr: &Expr) {
         expr.walk(&mut |part| {
             let Kind::Aggregate(_, iteration, _) = &part.kind else { return };
@@ -26,46 +27,64 @@ impl Emitter<'_> {
             let now = self.now();
             let limit = self.mul(now, AHEAD);
             self.for_released(levels, limit, limit, |e, entity| _ = e.call_sure(Routine::Reckon(index), entity));
-            let valid = self.int_at(cache.address, 0);
+            let valid = if cache.fold == Fold::Sum { self.int_at(cache.address, 0) } else { self.fence_serves(cache) };
             let stale = self.not(valid);
             // After a fault the sum stays stale, and is left to a scan.
             self.seldom(stale, |e| _ = e.call_sure(Routine::Rebuild(index), ZERO));
         });
     }
 
+    /// Ends the open horizon at the next switch of any entity.
+    pub fn heed_switches(&mut self, levels: usize) {
+        if self.horizon.is_some() {
+            self.host(Op::Nearest, &[levels.into()]);
+            let (next, now) = (self.real_at(word::EXTRA, 1), self.now());
+            let delay = self.sub(next, now);
+            self.shorten(delay);
+        }
+    }
+
     /// The sum just after now, or without a horizon at this instant.
-    pub fn read_tally(&mut self, cache: &Cache, levels: usize) -> Value {
+    pub fn read_tally(&mut self, cache: &Cache) -> Value {
         let [after, at] = [0, 1].map(|part| self.load(cache.class(), cache.total(part), 0));
         let Some(horizon) = self.horizon else { return Value::flat(at) };
         let differs = self.ne(at, after);
         let touched = self.or(horizon.touched, differs);
         self.set(horizon.touched, touched);
-        self.host(Op::Nearest, &[levels.into()]);
-        let (next, now) = (self.real_at(word::EXTRA, 1), self.now());
-        let delay = self.sub(next, now);
-        self.shorten(delay);
         Value::flat(after)
     }
 
-    /// The bound entity's term just after now and at this instant. It then waits for either to change.
+    /// Evaluates something of an entity for just after now, and lets the entity wait for that to change.
+    pub fn while_it_lasts(
+        &mut self,
+        cache: &Cache,
+        levels: usize,
+        entity: Operand,
+        evaluate: impl FnOnce(&mut Self),
+    ) -> Horizon {
+        self.host(Op::Forget, &[levels.into(), entity]);
+        let horizon = self.open_horizon(self.cx.analysis.needs_curves(cache.expr));
+        evaluate(self);
+        let (lasts, now) = (self.close_horizon(), self.now());
+        let due = self.add(now, lasts);
+        self.host(Op::Await, &[levels.into(), entity, f64::NEG_INFINITY.into(), due]);
+        horizon
+    }
+
+    /// The bound entity's term just after now and at this instant.
     pub fn switching_term(&mut self, cache: &Cache, levels: usize, entity: Operand) -> Vec<Operand> {
-        let term = |e: &mut Self| {
-            let term = e.variable(Operand::constant(cache.class(), 0));
+        let [after, at] = [(); 2].map(|()| self.register(cache.class()));
+        let evaluate = |e: &mut Self, term: Register| {
+            e.set(term, Operand::constant(cache.class(), 0));
             e.filtered(cache.iteration, |e| {
                 let value = e.scalar(cache.term);
                 e.set(term, value);
             });
-            term
         };
-        self.host(Op::Forget, &[levels.into(), entity]);
-        let horizon = self.open_horizon(self.cx.analysis.needs_curves(cache.expr));
-        let after = term(self);
-        let (lasts, now, at) = (self.close_horizon(), self.now(), self.variable(after));
-        let due = self.add(now, lasts);
-        self.host(Op::Await, &[levels.into(), entity, f64::NEG_INFINITY.into(), due]);
+        let horizon = self.while_it_lasts(cache, levels, entity, |e| evaluate(e, after));
+        self.set(at, after);
         self.seldom(horizon.touched.into(), |e| {
-            let value = term(e);
-            e.set(at, value);
+            evaluate(e, at);
             let fleeting = e.ne(at, after);
             e.when(fleeting, |e| e.wait_for_any_change(levels, entity));
         });
@@ -83,6 +102,6 @@ impl Emitter<'_> {
                 e.call_sure(Routine::Reckon(index), entity);
             },
         );
-        self.changed(super::wiring::Place::Cache(index), None);
+        self.changed(Place::Cache(index), None);
     }
 }

@@ -123,6 +123,9 @@ impl<'a> Wirer<'a> {
         (0..self.model.entities.len()).for_each(|entity| self.wire_lines(entity));
         self.wire_curves();
         (0..self.model.entities.len()).for_each(|entity| self.wire_triggers(entity));
+        // Where stages outnumber the bits, neighbours share one.
+        let share = self.wiring.stages.len().div_ceil(64);
+        self.wiring.stages.iter_mut().enumerate().for_each(|(index, (stage, _))| stage.flag.1 = 1 << (index / share));
         self.wire_atoms();
         self.wiring
     }
@@ -186,7 +189,7 @@ impl<'a> Wirer<'a> {
     pub fn add_stage(&mut self, entity: EntityId, job: Job) -> usize {
         let index = self.wiring.stages.len();
         let observed = matches!(job, Job::Atoms);
-        let flag = if observed { (word::OBSERVE, QUANTIFIED) } else { (word::PENDING, 1 << (index % 64)) };
+        let flag = if observed { (word::OBSERVE, QUANTIFIED) } else { (word::PENDING, 0) };
         let own =
             (observed || self.layout.entities[entity].lone.is_none()).then(|| self.layout.add_to_record(entity, 2));
         self.wiring.stages.push((Stage { entity, flag, all: self.layout.add_state(2), own }, job));
@@ -359,6 +362,8 @@ impl<'a> Wirer<'a> {
 
     fn wire_atoms(&mut self) {
         let mut stages = HashMap::new();
+        let atoms = self.model.properties.iter().flat_map(|property| &property.atoms);
+        let share = atoms.filter(|atom| atom.bound.is_empty()).count().div_ceil(62);
         let (mut plain, mut quantified, mut depth) = (0, 0, 0);
         for property in &self.model.properties {
             let mut plans = Vec::new();
@@ -377,7 +382,7 @@ impl<'a> Wirer<'a> {
                         own,
                     });
                 } else {
-                    (bit, plain) = (1 << (plain % 62), plain + 1);
+                    (bit, plain) = (1 << (plain / share), plain + 1);
                     self.connect(&atom.condition, None, Client::Observer, |_| Reader::Atoms(bit));
                 }
                 plans.push(AtomPlan { cell: self.layout.add_state(cell::WORDS), bit, read: None });

@@ -21,13 +21,19 @@ fn safe_advance(value: f64, slope: f64, pull: f64) -> f64 {
     }
 }
 
+/// A quick test that a curve stays above the noise. Without its rising higher terms it bends down, so its ends tell.
+#[inline]
+fn stays_clear(curve: &Curve, noise: f64, span: f64) -> bool {
+    let c = std::array::from_fn(|k| if k >= 2 && curve.c[k] < 0.0 { curve.c[k] } else { 0.0 });
+    let (start, line) = (curve.c[0], curve.c[0] + curve.c[1] * span);
+    start > noise && span > 0.0 && span.is_finite() && line - (Curve { c, ..*curve }).size_at(span) > noise
+}
+
 /// The first delay up to `span` at which `curve`, which starts positive, reaches zero or turns within `noise` of it.
 ///
 /// Each advance goes only as far as a parabola that lies below the curve stays positive, so no root is stepped over.
 pub fn first_touch(mut curve: Curve, noise: f64, span: f64) -> f64 {
-    let falls =
-        Curve { len: curve.len, c: curve.c.map(|coefficient| if coefficient < 0.0 { coefficient } else { 0.0 }) };
-    if span > 0.0 && span.is_finite() && falls.size_at(span) + noise < curve.c[0] {
+    if stays_clear(&curve, noise, span) {
         return f64::INFINITY;
     }
     let mut start = 0.0;
@@ -87,8 +93,13 @@ pub fn sign_after(curve: &Curve, noise: f64, span: f64) -> (i64, f64) {
         return (sign as i64, first_touch(Curve::new(reduced), 0.0, span));
     }
     // At a tangent the slope is rounding error, so the side on which the curve leaves the noise decides.
-    let [down, up] = [1.0, -1.0].map(|sign| first_touch(curve.scaled(sign, 3.0 * noise), noise / 8.0, span));
-    let (sign, exit) = if up < down { (1.0, up) } else { (-1.0, down) };
+    let straight = 3.0 * noise / curve.c[1].abs();
+    let (sign, exit) = if straight < span && curve.scaled(1.0, 0.0).size_at(straight) < 3.001 * noise {
+        (curve.c[1].signum(), straight)
+    } else {
+        let [down, up] = [1.0, -1.0].map(|sign| first_touch(curve.scaled(sign, 3.0 * noise), noise / 8.0, span));
+        if up < down { (1.0, up) } else { (-1.0, down) }
+    };
     if exit.is_infinite() {
         return (0, f64::INFINITY);
     }
@@ -98,7 +109,12 @@ pub fn sign_after(curve: &Curve, noise: f64, span: f64) -> (i64, f64) {
 
 impl Curve {
     /// The least and the greatest value up to `delay`.
+    #[inline]
     pub fn range(&self, delay: f64) -> (f64, f64) {
+        if self.len <= 2 {
+            let end = self.c[0] + if self.is_constant() { 0.0 } else { self.c[1] * delay };
+            return if end < self.c[0] { (end, self.c[0]) } else { (self.c[0], end) };
+        }
         let (slope, mut turn) = (self.derivative(), 0.0);
         let mut range = (self.c[0], self.c[0]);
         // The slope has fewer roots than terms; the spare turns are for searches that stop short.
@@ -117,6 +133,7 @@ impl Curve {
     }
 
     /// The integral up to `delay`.
+    #[inline]
     pub fn area(&self, delay: f64) -> f64 {
         self.terms().iter().enumerate().rfold(0.0, |sum, (k, coefficient)| (sum + coefficient / (k + 1) as f64) * delay)
     }

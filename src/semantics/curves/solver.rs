@@ -59,6 +59,12 @@ fn nears_pole(curve: &Curve, now: f64) -> bool {
     value.abs() < slope.abs() * 1024.0 * least_step(now) && value / slope > 0.0 && value / slope * bend / slope > 0.501
 }
 
+/// Whether the variable is already on this line, for good.
+fn continues(memory: &Memory, address: usize, line: &Curve) -> bool {
+    let (old, elapsed) = stored(memory, address);
+    memory.real(address + variable::EXPIRY).is_infinite() && line.len <= 2 && old.shifted(elapsed) == *line
+}
+
 impl Expansion {
     pub fn begin_flows(&mut self) {
         self.begin_watch();
@@ -162,7 +168,14 @@ impl Expansion {
         let (span, delay) = (self.span().max(least_step(now)), self.end_watch(now));
         memory.set_real(word::EXTRA, span);
         for (node, &address) in self.group.addresses.iter().enumerate() {
-            store(memory, address, &self.tape.curve(node), now + span);
+            let curve = self.tape.curve(node);
+            // A line holds until it is replaced, so its readers need not hear that it goes on.
+            let expiry = if curve.len <= 2 { f64::INFINITY } else { now + span };
+            if expiry.is_infinite() && continues(memory, address, &curve) {
+                memory[address + variable::NODE] = 0;
+                continue;
+            }
+            store(memory, address, &curve, expiry);
             memory.set_real(address + variable::RESIDUE, self.group.sizes[node]);
         }
         self.begin_watch();

@@ -117,11 +117,13 @@ impl Agenda {
     #[inline(never)]
     fn set_deep(&mut self, mut index: usize, due: f64) -> usize {
         let mut key = due.to_bits();
-        for layer in &mut self.lower {
-            key = layer[index / WIDTH].set(index % WIDTH, key);
-            index /= WIDTH;
-        }
-        let winner = (self.top.set(index % WIDTH, key) & LEAF) as usize;
+        let reaches_top = self.lower.iter_mut().all(|layer| {
+            let block = &mut layer[index / WIDTH];
+            let winner = block.0[1];
+            (key, index) = (block.set(index % WIDTH, key), index / WIDTH);
+            key != winner
+        });
+        let winner = (if reaches_top { self.top.set(index % WIDTH, key) } else { self.top.0[1] } & LEAF) as usize;
         self.lower.iter().rfold(winner, |block, layer| block * WIDTH + (layer[block].0[1] & LEAF) as usize)
     }
 
@@ -149,6 +151,29 @@ impl Agenda {
     /// Adds each index that is due by `limit` to `found`, in ascending order.
     pub fn collect_due(&self, limit: f64, found: &mut Vec<usize>) {
         self.search(&self.top, 0, self.lower.len(), limit.min(f64::MAX), found);
+    }
+
+    /// Fills the empty `found` with most indices that are due by `limit`: the first of each of the lowest blocks. It reads what
+    /// setting them will, with no load waiting for another.
+    pub fn preview(&self, limit: f64, found: &mut Vec<usize>) {
+        let Some((lowest, above)) = self.lower.split_first() else { return };
+        let mut numbers = 0..0;
+        for layer in (0..=above.len()).rev() {
+            let start = found.len();
+            if layer == above.len() {
+                self.top.for_each_due(1, limit.to_bits(), &mut |leaf| found.push(leaf));
+            }
+            for at in numbers {
+                let number = found[at];
+                above[layer][number].for_each_due(1, limit.to_bits(), &mut |leaf| found.push(number * WIDTH + leaf));
+            }
+            numbers = start..found.len();
+        }
+        found.drain(..numbers.start);
+        found.iter_mut().for_each(|number| *number = *number * WIDTH + (lowest[*number].0[1] & LEAF) as usize);
+        let rivals =
+            found.iter().map(|&index| lowest[index / WIDTH].best_besides(index % WIDTH) ^ self.dues[index].to_bits());
+        std::hint::black_box(rivals.fold(0, |all, key| all ^ key));
     }
 
     fn search(&self, block: &Block, number: usize, layers_below: usize, limit: f64, found: &mut Vec<usize>) {

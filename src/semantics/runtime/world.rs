@@ -20,6 +20,12 @@ type Step = Result<(), Box<Stop>>;
 
 /// The steps between two looks at the limits.
 const MOVES_PER_LOOK: u64 = 1024;
+/// The steps between two looks at the timers that come next, and the fewest slots that make those worth it.
+const MOVES_PER_PREVIEW: u64 = 128;
+const SLOTS_FOR_PREVIEW: usize = 1 << 15;
+/// The words in a line of the processor's cache, and the most of a record to fetch.
+const CACHE_LINE: usize = 8;
+const PREVIEWED_WORDS: usize = 64;
 
 /// What chance has done to a trace so far.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -42,6 +48,9 @@ pub struct World<'a> {
     pub(super) last: Slot,
     pub(super) skips_guards: bool,
     pub(super) progress: Progress,
+    /// The time of the last preview, and how far it looked ahead.
+    previewed: f64,
+    pace: f64,
     due: Vec<usize>,
     arriving: Vec<Flight>,
 }
@@ -58,6 +67,8 @@ impl<'a> World<'a> {
             last: Slot::default(),
             skips_guards: false,
             progress: Progress::default(),
+            previewed: 0.0,
+            pace: 0.0,
             due: Vec::new(),
             arriving: Vec::new(),
         }
@@ -153,9 +164,8 @@ impl<'a> World<'a> {
     #[inline(always)]
     pub fn step(&mut self, next: f64, pause: bool) -> Step {
         self.moves += 1;
-        if self.moves.is_multiple_of(MOVES_PER_LOOK) {
-            self.machine.host.steps += MOVES_PER_LOOK;
-            self.check_limits()?;
+        if self.moves.is_multiple_of(MOVES_PER_PREVIEW) {
+            self.look_up()?;
         }
         let host = &self.machine.host;
         if !pause && !self.has_candidate() {
@@ -177,6 +187,37 @@ impl<'a> World<'a> {
             }
         }
         self.step_among_ties(next)
+    }
+
+    #[cold]
+    fn look_up(&mut self) -> Step {
+        if self.machine.host.schedule.slots.len() >= SLOTS_FOR_PREVIEW {
+            self.preview();
+        }
+        if !self.moves.is_multiple_of(MOVES_PER_LOOK) {
+            return Ok(());
+        }
+        self.machine.host.steps += MOVES_PER_LOOK;
+        self.check_limits()
+    }
+
+    /// Reads what the next events will need. A large population does not fit in the processor's cache, and many
+    /// reads side by side take little longer than one.
+    fn preview(&mut self) {
+        let Machine { memory, host } = &self.machine;
+        let now = host.schedule.now.time;
+        let ahead = (now - std::mem::replace(&mut self.previewed, now)).max(0.0);
+        // A long gap says nothing of the pace that follows it.
+        self.pace = if self.pace > 0.0 { ahead.min(2.0 * self.pace) } else { ahead.min(now / 1e6) };
+        if self.pace == 0.0 {
+            return;
+        }
+        self.due.clear();
+        host.schedule.agenda.preview(now + self.pace, &mut self.due);
+        self.due.iter_mut().for_each(|item| *item = host.schedule.slots[*item].entity as usize);
+        let words = host.plan.entities.iter().map(|entity| entity.words).fold(0, usize::max).min(PREVIEWED_WORDS);
+        let lines = self.due.iter().flat_map(|&entity| (entity..entity + words + CACHE_LINE - 1).step_by(CACHE_LINE));
+        std::hint::black_box(lines.filter_map(|address| memory.get(address)).fold(0, |all, word| all ^ word));
     }
 
     /// As [`Self::step`] with a pause, for callers that are seldom reached.
