@@ -103,7 +103,7 @@ impl<'a, F: Clone> Monitor<'a, F> {
     }
 
     pub fn bytes(&self) -> usize {
-        self.record.size * 64 + self.record.instances.len() * (size_of::<Instance<F>>() + 128)
+        self.record.size * 32 + self.record.instances.len() * (size_of::<Instance<F>>() + 32)
     }
 
     /// Notes an unquantified atom's reading.
@@ -186,7 +186,7 @@ impl<'a, F: Clone> Monitor<'a, F> {
                 }
             }
             Readers::OfEntity(entity) => {
-                for index in 0..self.record.by_entity.get(entity).map_or(0, Vec::len) {
+                for index in 0..self.record.by_entity.get(entity).map_or(0, |instances| instances.len()) {
                     self.read_instance(self.record.by_entity[entity][index], position, &mut read);
                 }
             }

@@ -1,5 +1,7 @@
 //! What the monitor keeps of a trace: the recent history of each atom, for each choice of quantified entities.
 
+use smallvec::SmallVec;
+
 use super::shape::{Kind, Node, Shape};
 use super::spans::Position;
 use super::{Decision, Reading};
@@ -13,7 +15,7 @@ pub enum Value<F> {
 /// An atom's values, each from its position on.
 #[derive(Clone)]
 pub struct History<F> {
-    pub changes: Vec<(Position, Value<F>)>,
+    pub changes: SmallVec<[(Position, Value<F>); 3]>,
     /// Whether anything still depends on it.
     pub open: bool,
 }
@@ -42,7 +44,8 @@ pub struct Instance<F> {
     pub entity: usize,
     pub born: Position,
     pub died: Position,
-    pub histories: Vec<History<F>>,
+    /// Kept in place, since following a pointer in a large population means waiting for memory.
+    pub histories: SmallVec<[History<F>; 2]>,
     pub groups: Vec<Group>,
     pub states: Vec<State>,
     /// Its index among the instances of its scope.
@@ -62,7 +65,7 @@ pub struct Record<F> {
     /// By scope.
     pub pools: Vec<Pool>,
     /// By entity: the instances whose innermost name stands for it.
-    pub by_entity: Vec<Vec<usize>>,
+    pub by_entity: Vec<SmallVec<[usize; 2]>>,
     /// The entities that have lost their last instance.
     pub released: Vec<usize>,
     /// The position after each event.
@@ -94,7 +97,7 @@ impl<F: Clone> Record<F> {
     pub fn reset(&mut self, shape: &Shape) {
         for pool in &mut self.pools {
             for id in pool.used.drain(..) {
-                self.by_entity.get_mut(self.instances[id].entity).into_iter().for_each(Vec::clear);
+                self.by_entity.get_mut(self.instances[id].entity).into_iter().for_each(SmallVec::clear);
                 pool.free.push(id);
             }
         }
@@ -113,7 +116,7 @@ impl<F: Clone> Record<F> {
                 entity,
                 born,
                 died: born,
-                histories: layout.atoms.iter().map(|_| History { changes: Vec::new(), open: true }).collect(),
+                histories: layout.atoms.iter().map(|_| History { changes: SmallVec::new(), open: true }).collect(),
                 groups: layout.inner.iter().map(|_| Group::default()).collect(),
                 states: vec![State::Fresh; layout.states],
                 index: 0,
@@ -135,7 +138,7 @@ impl<F: Clone> Record<F> {
         }
         if scope != 0 {
             self.instances[parent].groups[layout.parent.1].members.push(id);
-            self.by_entity.resize_with(self.by_entity.len().max(entity + 1), Vec::new);
+            self.by_entity.resize_with(self.by_entity.len().max(entity + 1), SmallVec::new);
             self.by_entity[entity].push(id);
             self.note_change();
         }
@@ -153,7 +156,8 @@ impl<F: Clone> Record<F> {
             return;
         }
         // What was to follow this instant no longer does.
-        while history.changes.pop_if(|(start, _)| *start >= position).is_some() {
+        while history.changes.last().is_some_and(|(start, _)| *start >= position) {
+            history.changes.pop();
             self.size -= 1;
             self.unjudged += 1;
         }
@@ -182,7 +186,9 @@ impl<F: Clone> Record<F> {
                 let history = &mut self.instances[id].histories[*slot];
                 let passed =
                     history.changes.partition_point(|&(start, _)| start <= from).saturating_sub(usize::from(open));
-                history.changes.drain(..passed);
+                if passed > 0 {
+                    history.changes.drain(..passed);
+                }
                 history.open &= open;
                 self.size -= passed;
             }
@@ -225,7 +231,7 @@ impl<F: Clone> Record<F> {
         pool.used.swap_remove(index);
         pool.used.get(index).into_iter().for_each(|&moved| self.instances[moved].index = index);
         pool.free.push(id);
-        self.by_entity[entity].retain(|&other| other != id);
+        self.by_entity[entity].retain(|other| *other != id);
         self.released.extend(self.by_entity[entity].is_empty().then_some(entity));
         self.size -= 1;
     }

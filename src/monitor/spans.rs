@@ -80,6 +80,7 @@ pub struct Spans(pub Vec<Span>);
 
 impl Spans {
     /// Adds a span that starts no earlier than the last one.
+    #[inline(always)]
     pub fn push(&mut self, start: Position, end: Position) {
         match self.0.last_mut() {
             _ if start >= end => {}

@@ -64,8 +64,13 @@ impl Emitter<'_> {
             e.for_source(iteration, expr.span, |e, _| e.filtered(iteration, take_in));
         };
         if let Some((_, cache @ Cache { switches: Some(levels), .. })) = cache {
-            let known = if fold == Fold::Sum { self.int_at(cache.address, 0) } else { self.has_front(cache) };
+            let known = match fold {
+                _ if !self.caught_up => ZERO,
+                Fold::Sum => self.int_at(cache.address, 0),
+                Fold::Min | Fold::Max => self.has_front(cache),
+            };
             let read = |e: &mut Self| {
+                e.note_motion_in(|e| e.attempt(scan, |_, _| {}));
                 e.heed_switches(*levels);
                 if fold == Fold::Sum {
                     let value = e.read_tally(cache);

@@ -84,10 +84,18 @@ impl<'a> Caches<'a> {
     pub fn find(&self, iteration: &Iteration, client: Client) -> Option<usize> {
         let cache = self.by_item.get(&client.key(iteration)).copied();
         // Curves that are being solved have no total yet.
-        cache.filter(|&cache| client != Client::Flow || self.all[cache].motion != Motion::Curve)
+        let has_total = |cache: &Cache| cache.motion != Motion::Curve && cache.switches.is_none();
+        cache.filter(|&cache| client != Client::Flow || has_total(&self.all[cache]))
     }
 
-    pub fn collect(&mut self, code: &'a Expr, client: Client, analysis: &Analysis, layout: &mut Layout) {
+    /// Only code that is `followed` through time gains from terms that wait for their switches.
+    pub fn collect(
+        &mut self,
+        code: &'a Expr,
+        (client, followed): (Client, bool),
+        analysis: &Analysis,
+        layout: &mut Layout,
+    ) {
         code.walk(&mut |expr| {
             let Kind::Aggregate(fold, iteration, term) = &expr.kind else { return };
             let Some(over) = over(iteration, term).filter(|_| self.find(iteration, client).is_none()) else { return };
@@ -96,7 +104,7 @@ impl<'a> Caches<'a> {
             let is_smooth = analysis.is_linear(term) && !analysis.has_switch(expr);
             let nests = |part: &Expr| part.contains(|part| matches!(part.kind, Kind::Aggregate(..)));
             let is_front = *fold != Fold::Sum && motion != Motion::Flat && !analysis.may_jump_after(expr);
-            let can_wait = client == Client::Observer
+            let can_wait = followed
                 && (is_front || (*fold, motion) == (Fold::Sum, Motion::Flat))
                 && !expr.children().into_iter().any(nests);
             let switches = match over {

@@ -78,6 +78,8 @@ pub struct Emitter<'a> {
     pub lean: bool,
     /// The last draw that was lowered.
     pub drawn: Option<Drawn>,
+    /// Whether the aggregates whose terms wait for their switches have just been brought up to date.
+    pub caught_up: bool,
     /// What stands in for the shared part of a rate.
     pub factor: Option<Operand>,
     /// The number of the innermost loop's turn, if that is over an array or a range.
@@ -124,6 +126,7 @@ impl<'a> Emitter<'a> {
             stage: None,
             lean: cx.lean,
             drawn: None,
+            caught_up: false,
             factor: None,
             turn: ZERO,
         }

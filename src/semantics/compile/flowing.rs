@@ -125,6 +125,15 @@ impl Emitter<'_> {
         }
     }
 
+    /// Runs `read` only to note whether what it reads is flowing, if anything asks.
+    pub fn note_motion_in(&mut self, read: impl FnOnce(&mut Self)) {
+        if let Some(horizon) = self.horizon.filter(|horizon| horizon.moving.is_some()) {
+            self.horizon = Some(Horizon { until: self.variable(ZERO), touched: self.variable(ZERO), ..horizon });
+            read(self);
+            self.horizon = Some(horizon);
+        }
+    }
+
     /// A value that moves at a constant slope.
     pub fn line(&mut self, at: Operand, slope: Operand) -> Value {
         let (now, magnitude, speed) = (self.now(), self.abs(at), self.abs(slope));

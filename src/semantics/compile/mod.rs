@@ -40,7 +40,7 @@ use super::plan::{Branch, ChainPlan, Plan, word};
 use super::runtime::{Environment, Runtime};
 use crate::diag::{Diagnostic, Result};
 use crate::exec::{Backend, Builder, Executable, Function, FunctionId, Machine, Program};
-use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Property, Type, VarId};
+use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Property, Type, VarId};
 use analysis::Analysis;
 use caches::{Caches, Client};
 use chain::ChainLayout;
@@ -185,13 +185,18 @@ impl<'a> Context<'a> {
             layout.plan.slim = slim::find(model, &horizons, build.leaps);
         }
         let mut caches = Caches::default();
-        model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));
+        model.code().for_each(|code| caches.collect(code, (Client::Model, false), &analysis, &mut layout));
+        for trigger in model.entities.iter().flat_map(|entity| &entity.triggers) {
+            if let Cause::When(guard) | Cause::HeldFor { condition: guard, .. } = &trigger.cause {
+                caches.collect(guard, (Client::Model, true), &analysis, &mut layout);
+            }
+        }
         // A search reads each atom once in a state, so there are no differences to go by.
         atoms()
             .filter(|_| !build.exhaustive)
-            .for_each(|atom| caches.collect(atom, Client::Observer, &analysis, &mut layout));
+            .for_each(|atom| caches.collect(atom, (Client::Observer, true), &analysis, &mut layout));
         for gauge in build.gauges.first().into_iter().flatten() {
-            caches.collect(gauge, Client::Gauge, &analysis, &mut layout);
+            caches.collect(gauge, (Client::Gauge, false), &analysis, &mut layout);
         }
         let wiring =
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }

@@ -1,7 +1,7 @@
 //! Lowers the upkeep of sums whose terms switch as values flow, such as a count of the rooms that are too warm.
 //!
 //! Each entity waits for the time of its term's next switch. The terms that are due, or whose entities have changed,
-//! are evaluated just before a property reads the sum.
+//! are evaluated just before a guard or a property reads the sum.
 
 use super::Routine;
 use super::caches::Cache;
@@ -19,6 +19,7 @@ const AHEAD: f64 = 1.0 + 1.0 / (1u64 << 32) as f64;
 impl Emitter<'_> {
     /// Brings the sums and fronts in `expr` up to date. That takes the tape, so it cannot wait until they are read.
     pub fn catch_up(&mut self, expr: &Expr) {
+        self.caught_up = true;
         expr.walk(&mut |part| {
             let Kind::Aggregate(_, iteration, _) = &part.kind else { return };
             let Some(index) = self.cx.caches.find(iteration, self.client) else { return };

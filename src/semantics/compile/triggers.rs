@@ -164,10 +164,10 @@ impl<'a> Emitter<'a> {
                 self.snap(guard);
             }
             Cause::Rate(_) if running.watcher.is_some() => self.store(this, running.state, -1.0),
-            Cause::On { pattern, guard } => {
-                let message =
-                    if guard.is_some() { self.int_at(this, running.state) } else { self.int_at(word::MESSAGE, 0) };
-                if guard.is_some() {
+            Cause::On { pattern, .. } => {
+                let picks = running.watcher.is_some_and(|watcher| !watcher.listens);
+                let message = if picks { self.int_at(this, running.state) } else { self.int_at(word::MESSAGE, 0) };
+                if picks {
                     self.host(Op::Remove, &[pattern.channel.into(), message]);
                 }
                 self.accept(pattern, message);

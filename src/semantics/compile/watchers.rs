@@ -11,7 +11,7 @@ use crate::ir::{Cause, Comparison, EntityId, Expr, Kind, LocalId, Pattern};
 use crate::semantics::operation::Op;
 use crate::semantics::plan::{Purpose, channel, message, word};
 
-fn mentions(expr: &Expr, pattern: &Pattern) -> bool {
+pub fn mentions(expr: &Expr, pattern: &Pattern) -> bool {
     expr.contains(
         |part| matches!(part.kind, Kind::Local(local) if local == pattern.sender || pattern.fields.contains(&local)),
     )
@@ -70,6 +70,14 @@ impl Emitter<'_> {
                 }
                 Cause::When(guard) => self.watch(running, guard, |e| e.guard(guard, watcher)),
                 Cause::HeldFor { condition, duration } => self.refresh_held(running, condition, duration),
+                Cause::On { pattern, guard: Some(guard) } if watcher.listens => {
+                    let (ready, channel) = (self.scalar(guard), pattern.channel.into());
+                    self.if_else(
+                        ready,
+                        |e| e.arm(Op::Listen, running, Purpose::Listener, channel),
+                        |e| e.cancel(running),
+                    );
+                }
                 Cause::On { pattern, guard: Some(guard) } => {
                     self.watch(running, guard, |e| e.find_message(running, pattern, guard, inputs_changed));
                 }
@@ -98,9 +106,13 @@ impl Emitter<'_> {
         if !self.cx.analysis.reads_flowing(expr) {
             return (evaluate(self), None);
         }
+        if !matches!(running.trigger.cause, Cause::Rate(_)) {
+            self.catch_up(expr);
+        }
         let horizon =
             self.open_horizon(self.cx.analysis.needs_curves(expr) || matches!(running.trigger.cause, Cause::Rate(_)));
         let result = evaluate(self);
+        self.caught_up = false;
         horizon.moving.into_iter().for_each(|moving| self.set_moving(running, moving.into()));
         (result, Some(self.close_horizon()))
     }

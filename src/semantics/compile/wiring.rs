@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::analysis::{Analysis, Motion};
 use super::caches::{Caches, Client, Over};
-use super::crowds::{Crowds, split_at_gate};
+use super::crowds::{Crowds, is_harmless, split_at_gate};
 use super::layout::Layout;
-use super::watchers::split_preconditions;
+use super::watchers::{mentions, split_preconditions};
 use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Kind, LocalId, Model, Source, VarId, WORLD};
 use crate::semantics::plan::{AtomPlan, Coupling, NetworkPlan, QUANTIFIED, Stage, cell, word};
 
@@ -72,6 +72,8 @@ pub struct Watcher {
     pub bit: u64,
     /// For a guarded `on`: the messages changed, but not what the guard reads.
     pub queue_bit: u64,
+    /// Whether it is an `on` that takes any message while its guard holds, and so need not look at each.
+    pub listens: bool,
     pub stamp: usize,
     /// For a flowing `when`: where the record keeps the pace of its firings.
     pub pace: Option<usize>,
@@ -154,7 +156,11 @@ impl<'a> Wirer<'a> {
             Kind::Counter(channel, counter) => found.push((Place::Counter(*channel, *counter), false)),
             Kind::Settled | Kind::Deadlock => found.push((Place::Rest, false)),
             Kind::Aggregate(_, iteration, _) if let Some(cache) = self.caches.find(iteration, client) => {
-                return found.push((Place::Cache(cache), false));
+                found.push((Place::Cache(cache), false));
+                // A guard tells an assignment from a flow, and a cache does not.
+                if client != Client::Model || subject.is_some() || self.caches.all[cache].switches.is_none() {
+                    return;
+                }
             }
             Kind::Aggregate(_, iteration, _) | Kind::For { iteration, .. } => {
                 if let Source::Entities(entity) = iteration.source {
@@ -336,8 +342,12 @@ impl<'a> Wirer<'a> {
         let mut bits = (0..64).cycle().map(|bit| 1u64 << bit);
         for (index, mut parts, stamp) in watched {
             let (trigger, bit) = (&entity.triggers[index], bits.next().unwrap_or(1));
-            let mut watcher = Watcher { stage, bit, queue_bit: 0, stamp: stamp.unwrap_or(0), pace: None };
-            if let Cause::On { pattern, guard: Some(guard) } = &trigger.cause {
+            let listens = matches!(&trigger.cause, Cause::On { pattern, guard: Some(guard) }
+                if self.layout.entities[id].is_crowd && stamp.is_none() && !mentions(guard, pattern) && is_harmless(guard, entity.this));
+            let mut watcher = Watcher { stage, bit, queue_bit: 0, listens, stamp: stamp.unwrap_or(0), pace: None };
+            if let Cause::On { pattern, guard: Some(guard) } = &trigger.cause
+                && !listens
+            {
                 watcher.queue_bit = bits.next().unwrap_or(1);
                 let nodes = |own| Reader::Nodes { stage, bits: watcher.queue_bit, own };
                 let preconditions;
