@@ -2,11 +2,11 @@
 
 use super::Routine;
 use super::analysis::Motion;
-use super::caches::{Cache, Client, Over};
+use super::caches::{Cache, Client, Members, Over};
 use super::emitter::{Emitter, ONE, ZERO, class_of};
 use super::flowing::{Cell, Value};
 use super::wiring::Place;
-use crate::exec::{Builder, Class, Operand};
+use crate::exec::{Builder, Class, Label, Operand};
 use crate::ir::{Binary, EntityId, Expr, Fold, Iteration, Type};
 use crate::semantics::curves::{total, variable};
 use crate::semantics::operation::Op;
@@ -185,6 +185,46 @@ impl Emitter<'_> {
         self.host(Op::EndTerm, &[cache.total(0).into(), home, node, usize::from(fresh).into()])
     }
 
+    /// Where the family's member for an item of a range lies.
+    fn member_at(&mut self, members: Members, item: Operand) -> Operand {
+        let plan = &self.cx.layout.plan;
+        let (family, offset) = (&plan.families[members.family], self.sub(item, members.first));
+        self.offset(family.address.into(), offset, plan.entities[family.entity].words)
+    }
+
+    /// Jumps if the entity has no term, though it is of the type.
+    pub fn skip_strangers(&mut self, cache: &Cache, entity: Operand, skip: Label) {
+        if let Some(members) = cache.members {
+            let [first, end] = [members.start, members.end].map(|item| self.member_at(members, item.into()));
+            let (distance, words) = (self.sub(entity, first), self.sub(end, first));
+            let ours = self.below(distance, words);
+            self.jump_unless(ours, skip);
+        }
+    }
+
+    /// Makes an entity the item, and gives whether its term counts.
+    pub fn bind_item(&mut self, cache: &Cache, entity: Operand) -> Operand {
+        let Some(members) = cache.members else {
+            self.bind_entity(cache.iteration.item, entity);
+            return self.is_alive(entity);
+        };
+        let plan = &self.cx.layout.plan;
+        let family = &plan.families[members.family];
+        let distance = self.sub(entity, family.address);
+        let offset = self.div(distance, plan.entities[family.entity].words);
+        let item = self.add(offset, members.first);
+        self.set_local(cache.iteration.item, &Type::Int, Value::flat(item));
+        ONE
+    }
+
+    /// Runs `body` on each item, which is bound, with its address.
+    pub fn for_items(&mut self, cache: &Cache, body: impl FnOnce(&mut Self, Operand)) {
+        self.for_source(cache.iteration, cache.expr.span, |e, item| {
+            let address = cache.members.map_or(item, |members| e.member_at(members, item));
+            body(e, address);
+        });
+    }
+
     /// Where the last term of an item, given by its address, is kept.
     fn term_home(&mut self, cache: &Cache, item: Operand) -> Operand {
         match cache.over {
@@ -205,8 +245,8 @@ impl Emitter<'_> {
         let mut present = ONE;
         match cache.over {
             Over::Entities(_) => {
-                self.bind_entity(cache.iteration.item, item);
-                present = self.is_alive(item);
+                self.skip_strangers(cache, item, done);
+                present = self.bind_item(cache, item);
             }
             Over::Array { array, length, .. } => {
                 // Another entity of the same type may be the one that wrote.
@@ -276,7 +316,7 @@ impl Emitter<'_> {
         if cache.motion == Motion::Curve {
             (0..total::WORDS).for_each(|word| self.store(cache.total(0), word, ZERO));
             self.store(cache.total(0), variable::EXPIRY, f64::INFINITY);
-            self.for_source(cache.iteration, cache.expr.span, |e, item| _ = e.replace_curve(cache, item, ONE, true));
+            self.for_items(cache, |e, item| _ = e.replace_curve(cache, item, ONE, true));
             return self.store(cache.address, 0, ONE);
         }
         let empty = identity(cache.fold, cache.class());
@@ -286,7 +326,7 @@ impl Emitter<'_> {
         // A sum with an infinite term has no rounding error to keep, so plain sums run beside the exact ones.
         let plain: Vec<_> = (0..cache.parts()).map(|_| self.variable(empty)).collect();
         let compensated = cache.fold == Fold::Sum && cache.expr.ty == Type::Real;
-        self.for_source(cache.iteration, cache.expr.span, |e, item| {
+        self.for_items(cache, |e, item| {
             let home = e.term_home(cache, item);
             for (part, term) in e.term_parts(cache, item, ONE).into_iter().enumerate() {
                 e.store(home, cache.terms + part, term);

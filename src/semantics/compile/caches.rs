@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::analysis::{Analysis, Motion};
 use super::fronts::front;
 use super::layout::Layout;
-use crate::ir::{EntityId, Expr, Fold, Iteration, Kind, Source, VarId};
+use crate::ir::{Binary, EntityId, Expr, Family, Fold, Iteration, Kind, LocalId, Model, Source, VarId};
 use crate::semantics::curves::{total, variable};
 use crate::semantics::plan::link;
 use crate::semantics::runtime::SUM_WORDS;
@@ -51,12 +51,50 @@ pub enum Over<'a> {
     },
 }
 
+/// A constant range whose item picks the members of a family, as in `sum(pump[i].flow for i in 0..N)`.
+#[derive(Clone, Copy)]
+pub struct Members {
+    pub family: usize,
+    /// The item that stands for the family's first member.
+    pub first: i64,
+    pub start: i64,
+    pub end: i64,
+}
+
+/// The family of which `expr` is the member that `item` picks, and the item that picks its first.
+fn picked_by(item: LocalId, expr: &Expr) -> Option<(usize, i64)> {
+    let Kind::Instance(family, offset) = &expr.kind else { return None };
+    let (index, first) =
+        if let Kind::Offset { index, first, .. } = &offset.kind { (index, *first) } else { (offset, 0) };
+    matches!(index.kind, Kind::Local(local) if local == item).then_some((*family, first))
+}
+
+fn whole_number(expr: &Expr) -> Option<i64> {
+    match &expr.kind {
+        Kind::Int(value) => Some(*value),
+        Kind::Binary(Binary::Add, left, right) => whole_number(left)?.checked_add(whole_number(right)?),
+        _ => None,
+    }
+}
+
+fn members(model: &Model, layout: &Layout, aggregate: &Expr, iteration: &Iteration) -> Option<Members> {
+    let Source::Range(start, end) = &iteration.source else { return None };
+    let (start, end) = (whole_number(start)?, whole_number(end)?);
+    let (family, first) = picked_by(iteration.item, aggregate.find(|part| picked_by(iteration.item, part).is_some())?)?;
+    let Family { entity, size, .. } = model.families[family];
+    let fits =
+        first <= start && end.checked_sub(first)? <= size as i64 && end.checked_sub(start)? >= SHORTEST_ARRAY as i64;
+    (fits && layout.entities[entity].is_crowd).then_some(Members { family, first, start, end })
+}
+
 pub struct Cache<'a> {
     pub expr: &'a Expr,
     pub fold: Fold,
     pub iteration: &'a Iteration,
     pub term: &'a Expr,
     pub over: Over<'a>,
+    /// Present if the entities are picked by index.
+    pub members: Option<Members>,
     pub motion: Motion,
     /// Whether it is up to date, and then the total.
     pub address: usize,
@@ -88,17 +126,32 @@ impl<'a> Caches<'a> {
         cache.filter(|&cache| client != Client::Flow || has_total(&self.all[cache]))
     }
 
+    /// Whether `expr` is the member of a family that the term for `item` belongs to.
+    pub fn is_member(&self, item: LocalId, expr: &Expr) -> bool {
+        picked_by(item, expr).is_some_and(|picked| {
+            let mut members =
+                self.all.iter().filter(|cache| cache.iteration.item == item).filter_map(|cache| cache.members);
+            members.any(|members| (members.family, members.first) == picked)
+        })
+    }
+
     /// Only code that is `followed` through time gains from terms that wait for their switches.
     pub fn collect(
         &mut self,
         code: &'a Expr,
         (client, followed): (Client, bool),
-        analysis: &Analysis,
+        (model, analysis): (&Model, &Analysis),
         layout: &mut Layout,
     ) {
         code.walk(&mut |expr| {
             let Kind::Aggregate(fold, iteration, term) = &expr.kind else { return };
-            let Some(over) = over(iteration, term).filter(|_| self.find(iteration, client).is_none()) else { return };
+            let members = members(model, layout, expr, iteration);
+            let picked = members.map(|members| Over::Entities(model.families[members.family].entity));
+            let Some(over) =
+                picked.or_else(|| over(iteration, term)).filter(|_| self.find(iteration, client).is_none())
+            else {
+                return;
+            };
             let motion = analysis.motion(term);
             let impure = expr.contains(|part| part.is_draw() || part.is_effect());
             let is_smooth = analysis.is_linear(term) && !analysis.has_switch(expr);
@@ -128,7 +181,19 @@ impl<'a> Caches<'a> {
             };
             let address = layout.add_state(1 + total_words);
             self.by_item.insert(client.key(iteration), self.all.len());
-            self.all.push(Cache { expr, fold: *fold, iteration, term, over, motion, address, terms, client, switches });
+            self.all.push(Cache {
+                expr,
+                fold: *fold,
+                iteration,
+                term,
+                over,
+                members,
+                motion,
+                address,
+                terms,
+                client,
+                switches,
+            });
         });
     }
 }

@@ -222,7 +222,7 @@ impl Emitter<'_> {
         let margin = self.add(noise, f64::MIN_POSITIVE);
         let apart = self.le(margin, distance);
         let lean = self.variable(gap.at);
-        let (close, clear, end) = (self.cold_label(), self.label(), self.label());
+        let (close, clear, end, done) = (self.cold_label(), self.label(), self.label(), self.label());
         self.branch(apart, clear, close);
         self.place(clear);
         if let Shape::Line(slope) = gap.shape {
@@ -232,6 +232,13 @@ impl Emitter<'_> {
         }
         self.jump(end);
         self.place(close);
+        // Equal infinities have no difference, and stay equal.
+        let (equal, undefined) = (self.eq(a.at, b.at), self.ne(gap.at, gap.at));
+        let infinite = self.and(equal, undefined);
+        self.when(infinite, |e| {
+            e.set(lean, 0.0);
+            e.jump(done);
+        });
         self.checked(gap, span);
         let narrowed = self.below_threshold(noise, a, b);
         let apart = self.lt(narrowed, distance);
@@ -241,12 +248,16 @@ impl Emitter<'_> {
             self.set(horizon.touched, ONE);
         }
         self.place(end);
-        let Shape::Curve { .. } = gap.shape else { return lean.into() };
-        let ([node, scale, value], noise) = (self.view_of(gap), self.below_threshold(noise, a, b));
-        let sign = self.host(Op::CurveSign, &[node, scale, value, noise]);
-        let lasts = self.real_at(word::EXTRA, 0);
-        self.shorten(lasts);
-        self.unary(Unary::ToReal, sign)
+        if let Shape::Curve { .. } = gap.shape {
+            let ([node, scale, value], noise) = (self.view_of(gap), self.below_threshold(noise, a, b));
+            let sign = self.host(Op::CurveSign, &[node, scale, value, noise]);
+            let lasts = self.real_at(word::EXTRA, 0);
+            self.shorten(lasts);
+            let sign = self.unary(Unary::ToReal, sign);
+            self.set(lean, sign);
+        }
+        self.place(done);
+        lean.into()
     }
 
     /// The noise, kept well below a fixed side that is not zero: `abs(x - y) < 1e-9` must hold for equal, large values.

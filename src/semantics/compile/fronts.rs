@@ -57,7 +57,7 @@ impl Emitter<'_> {
             e.set(seen, count);
             let is_spare = e.lt(2 * LEADERS, count);
             e.update(cache.address, front::WASTE, Binary::Add, is_spare);
-            e.bind_entity(cache.iteration.item, entity);
+            e.bind_item(cache, entity);
             body(e);
         });
     }
@@ -80,10 +80,9 @@ impl Emitter<'_> {
     pub fn update_front(&mut self, cache: &Cache, levels: usize) {
         let entity = Builder::ARGUMENT;
         self.client = cache.client;
-        self.bind_entity(cache.iteration.item, entity);
-        let (alive, node) = (self.is_alive(entity), self.add(entity, cache.terms));
+        let (counts, node) = (self.bind_item(cache, entity), self.add(entity, cache.terms));
         self.if_else(
-            alive,
+            counts,
             |e| e.attempt(|e| e.place_at_fence(cache, levels, entity), |e, _| e.store(cache.address, 0, ZERO)),
             |e| _ = e.host(Op::Follow, &[node, ZERO, entity]),
         );
@@ -91,10 +90,10 @@ impl Emitter<'_> {
 
     pub fn set_fence(&mut self, cache: &Cache, levels: usize) {
         self.client = cache.client;
-        let (start, span) = (self.host(Op::Height, &[]), cache.expr.span);
+        let start = self.host(Op::Height, &[]);
         let fence = self.variable(if cache.fold == Fold::Min { f64::INFINITY } else { f64::NEG_INFINITY });
         let rank = |e: &mut Self| {
-            e.for_source(cache.iteration, span, |e, entity| {
+            e.for_items(cache, |e, entity| {
                 e.filtered(cache.iteration, |e| {
                     let key = e.sort_key(cache.term);
                     let key = if cache.fold == Fold::Min { key } else { e.sub(ZERO, key) };
@@ -106,7 +105,7 @@ impl Emitter<'_> {
             e.when(are_many, |e| {
                 e.host(Op::Sort, &[start]);
                 let entity = e.host(Op::Item, &[last]);
-                e.bind_entity(cache.iteration.item, entity);
+                e.bind_item(cache, entity);
                 let value = e.scalar(cache.term);
                 e.set(fence, value);
             });
@@ -117,7 +116,7 @@ impl Emitter<'_> {
         self.store(cache.address, 0, ZERO);
         self.store(cache.address, front::FENCE, fence);
         self.store(cache.address, front::WASTE, ZERO);
-        self.for_source(cache.iteration, span, |e, entity| e.place_at_fence(cache, levels, entity));
+        self.for_items(cache, |e, entity| e.place_at_fence(cache, levels, entity));
         self.store(cache.address, 0, ONE);
     }
 }

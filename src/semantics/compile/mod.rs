@@ -185,18 +185,18 @@ impl<'a> Context<'a> {
             layout.plan.slim = slim::find(model, &horizons, build.leaps);
         }
         let mut caches = Caches::default();
-        model.code().for_each(|code| caches.collect(code, (Client::Model, false), &analysis, &mut layout));
+        model.code().for_each(|code| caches.collect(code, (Client::Model, false), (model, &analysis), &mut layout));
         for trigger in model.entities.iter().flat_map(|entity| &entity.triggers) {
             if let Cause::When(guard) | Cause::HeldFor { condition: guard, .. } = &trigger.cause {
-                caches.collect(guard, (Client::Model, true), &analysis, &mut layout);
+                caches.collect(guard, (Client::Model, true), (model, &analysis), &mut layout);
             }
         }
         // A search reads each atom once in a state, so there are no differences to go by.
         atoms()
             .filter(|_| !build.exhaustive)
-            .for_each(|atom| caches.collect(atom, (Client::Observer, true), &analysis, &mut layout));
+            .for_each(|atom| caches.collect(atom, (Client::Observer, true), (model, &analysis), &mut layout));
         for gauge in build.gauges.first().into_iter().flatten() {
-            caches.collect(gauge, (Client::Gauge, false), &analysis, &mut layout);
+            caches.collect(gauge, (Client::Gauge, false), (model, &analysis), &mut layout);
         }
         let wiring =
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }

@@ -94,7 +94,9 @@ impl Emitter<'_> {
 
     /// Leaves a living entity's term for the next reading. That of a dead one goes at once, before its record does.
     pub fn defer_term(&mut self, index: usize, levels: usize) {
-        let (entity, alive) = (Builder::ARGUMENT, self.is_alive(Builder::ARGUMENT));
+        let (entity, done) = (Builder::ARGUMENT, self.label());
+        self.skip_strangers(&self.cx.caches.all[index], entity, done);
+        let alive = self.is_alive(entity);
         self.if_else(
             alive,
             |e| e.wait_for_any_change(levels, entity),
@@ -104,5 +106,6 @@ impl Emitter<'_> {
             },
         );
         self.changed(Place::Cache(index), None);
+        self.place(done);
     }
 }

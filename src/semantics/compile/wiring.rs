@@ -139,7 +139,11 @@ impl<'a> Wirer<'a> {
     /// The places that `expr` reads, each with whether it does so through the local `subject`. What a crowd has been
     /// found to wait for by other means is left out.
     fn reads(&self, expr: &Expr, subject: Option<LocalId>, client: Client, found: &mut Vec<(Place, bool)>) {
-        let is_own = |of: &Expr| matches!(of.kind, Kind::Local(local) if Some(local) == subject);
+        let is_own = |of: &Expr| match (subject, &of.kind) {
+            (Some(subject), Kind::Local(local)) => *local == subject,
+            (Some(subject), Kind::Instance(..)) => self.caches.is_member(subject, of),
+            _ => false,
+        };
         let crowds = &self.wiring.crowds;
         match &expr.kind {
             _ if crowds.factor_at(expr).is_some() => return,
