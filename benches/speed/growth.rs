@@ -1,6 +1,8 @@
 //! Time and memory for a job, and for one ten times as large.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
 
@@ -43,12 +45,15 @@ const JOBS: &[(&str, u64, Job)] = &[
             "check grid.odds --samples=1 --formula 'P=? [ G[0, {days} * DAY] (demand > 500 -> F[0, 60] supply > -1e9) ]'"
         )
     }),
-    ("simulated horizon, in days", 20, |_, days| format!("simulate grid.odds --until {} --out trace.csv", days * 1440)),
+    ("simulated horizon, in days", 500, |_, days| {
+        format!("simulate grid.odds --until {} --out trace.csv", days * 1440)
+    }),
     ("sweep, in points", 200, |_, points| {
         format!("sweep grid.odds --samples=2 --vary latency=0..1:{} --out sweep.csv --overwrite", 1.0 / points as f64)
     }),
     ("series, in rows", 200_000, |folder, rows| {
-        write(folder, "load.csv", (0..=rows).map(|row| format!("{row},{}\n", row % 97)).collect());
+        let mut file = BufWriter::new(File::create(folder.join("load.csv")).expect("a file"));
+        (0..=rows).try_for_each(|row| writeln!(file, "{row},{}", row % 97)).expect("room for the file");
         let series = "series load = csv(\"load.csv\", time: 1, value: 2)";
         write(folder, "load.odds", format!("{series}\nproperty low = P=? [ G[0, {rows}] load(time) < 100 ]"));
         "check load.odds --samples=1".into()

@@ -93,6 +93,9 @@ fn memory() {
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let sections: &[(&str, fn())] = &[
+        // These come first, since the memory of this process counts as that of the commands it starts.
+        ("growth", growth::tenfold),
+        ("city", populations::city),
         ("plain_rust", against_plain_rust),
         ("threads", threads),
         ("railway", railway::against_nusmv),
@@ -100,8 +103,6 @@ fn main() {
         ("memory", memory),
         ("baselines", populations::against_plain_rust),
         ("populations", populations::both_sizes),
-        ("city", populations::city),
-        ("growth", growth::tenfold),
         ("sweeps", studies::sweeps),
         ("series", studies::series),
         ("recording", studies::recording),

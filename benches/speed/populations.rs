@@ -7,13 +7,14 @@ use oddsmith::Input;
 use crate::spin::cost;
 use crate::{check, compile, race, sessions, towers};
 
-/// The model, its property or all of them, its small size, and the traces at a hundred times that size.
+/// The model with any setting, its property or all of them, its small size, and the traces at a hundred times that size.
 const CASES: &[(&str, &str, u64, u64)] = &[
     ("demand_response", "peak", 5, 2),
     ("demand_response", "comfort", 5, 2),
     ("demand_response", "discomfort", 5, 2),
     ("charging", "queue", 10, 1),
     ("frequency", "nadir", 10, 1),
+    ("frequency start=0", "nadir", 10, 1),
     ("towers", "pumping", 10, 2),
     ("towers", "stored", 10, 2),
     ("towers", "lowest", 10, 1),
@@ -38,28 +39,35 @@ fn file(name: &str) -> String {
     format!("benches/speed/models/{name}.odds")
 }
 
-/// The seconds and the peak MiB of `oddsmith check`, from its start to its exit.
-fn command_line(file: &str, arguments: &str) -> (f64, u64) {
+/// The seconds of `oddsmith check` from its start to its exit, its peak MiB and its events.
+fn command_line(file: &str, arguments: &str) -> (f64, u64, u64) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_oddsmith"));
-    command.args(["check", file, "--seed=1", "--threads=1"]).args(arguments.split_whitespace());
-    cost(&mut command).map(|(cost, _)| (cost.seconds, cost.mebibytes)).expect("the program is built")
+    command.args(["check", file, "--seed=1", "--threads=1", "--json"]).args(arguments.split_whitespace());
+    let (cost, out) = cost(&mut command).expect("the program is built");
+    let report: serde_json::Value = serde_json::from_str(&out).expect("a report");
+    (cost.seconds, cost.mebibytes, report["events"].as_u64().expect("a count"))
 }
 
 /// Both sizes run about as many events.
 pub fn both_sizes() {
-    println!("model            property        N  ns/event  command        N  ns/event  command  ratio");
-    for &(name, property, small, traces) in CASES {
+    println!("model             property        N  ns/event  command        N  ns/event  command  ratio");
+    for &(label, property, small, traces) in CASES {
+        let (name, setting) = label.split_once(' ').unwrap_or((label, ""));
         let more = if name == "workers" { 1 } else { 100 };
         let [few, many] = [(small, more * traces), (100 * small, traces)].map(|(size, traces)| {
             let input = Input::file(file(name)).set("N", size);
+            let input =
+                setting.split_once('=').into_iter().fold(input, |input, (param, value)| input.set(param, value));
             (compile(if property.is_empty() { input } else { input.property(property) }), size, traces)
         });
         let (quick, slow) = race(|| check(&few.0, few.2, 1), || check(&many.0, many.2, 1));
-        print!("{name:16} {property:10}");
-        let [quick, slow] = [(quick, few), (slow, many)].map(|(seconds, (model, size, traces))| {
-            let only = if property.is_empty() { String::new() } else { format!("--property={property}") };
-            let (whole, _) = command_line(&file(name), &format!("--set=N={size} --samples={traces} {only}"));
-            let events = check(&model, traces, 1).events as f64;
+        print!("{label:17} {property:10}");
+        let [quick, slow] = [(quick, few), (slow, many)].map(|(seconds, (_, size, traces))| {
+            let options =
+                [("--property", property), ("--set", setting)].into_iter().filter(|(_, value)| !value.is_empty());
+            let only = options.map(|(option, value)| format!("{option}={value}")).collect::<Vec<_>>().join(" ");
+            let (whole, _, events) = command_line(&file(name), &format!("--set=N={size} --samples={traces} {only}"));
+            let events = events as f64;
             print!(" {size:6}  {:8.0}  {:7.0}  ", 1e9 * seconds / events, 1e9 * whole / events);
             seconds / events
         });
@@ -71,10 +79,9 @@ pub fn city() {
     println!("    homes  events a day  ns/event  seconds  peak MiB");
     for (homes, traces) in [(100, 10_000), (10_000, 100), (1_000_000, 1)] {
         let file = "scenarios/city.odds";
-        let events = check(&compile(Input::file(file).set("homes", homes)), traces, 1).events;
-        let (seconds, mebibytes) = command_line(file, &format!("--set=homes={homes} --samples={traces}"));
+        let (seconds, mebibytes, events) = command_line(file, &format!("--set=homes={homes} --samples={traces}"));
         let (each, day) = (1e9 * seconds / events as f64, seconds / traces as f64);
-        println!("{homes:9}  {:12}  {each:8.0}  {day:7.3}  {mebibytes:8}", events / traces);
+        println!("{homes:9}  {:12}  {each:8.0}  {day:7.4}  {mebibytes:8}", events / traces);
     }
 }
 
@@ -116,7 +123,7 @@ fn race_plain(name: &str, property: &str, label: &str, plain: impl Fn(u64, u64) 
 pub fn against_plain_rust() {
     println!("model         N  oddsmith ns/event  plain Rust ns/event  ratio");
     race_plain("sessions", "busiest", "", sessions::sample);
-    let tolerances = [1e-8, 1e-9, 1e-10, 1e-11];
+    let tolerances = [1e-8, 1e-11];
     let (ours, theirs) = tower_errors(tolerances);
     for (tolerance, error) in tolerances.into_iter().zip(theirs) {
         let label = format!("at the tolerance {tolerance:e}, its error is {error:.1e} and ours {ours:.1e}");

@@ -38,6 +38,8 @@ pub struct Cost {
 
 /// With what it printed. Absent if the program is missing.
 pub fn cost(command: &mut Command) -> Option<(Cost, String)> {
+    // On Linux a child starts with the peak memory of its parent, unless that is reset.
+    _ = std::fs::write("/proc/self/clear_refs", "5");
     let started = Instant::now();
     let (mut child, mut out) = (command.stdout(Stdio::piped()).spawn().ok()?, String::new());
     child.stdout.take()?.read_to_string(&mut out).ok()?;

@@ -122,9 +122,9 @@ fn kick(number: usize) -> (usize, f64) {
 }
 
 /// The angles of the ring by the classical Runge-Kutta method, a quarter after the last kick.
-fn ring_by_runge_kutta() -> Vec<f64> {
+fn ring_by_runge_kutta(swing: f64) -> Vec<f64> {
     let (mut state, mut loads) = (vec![[0.0; 2]; BUSES], [0.0; BUSES]);
-    (0..BUSES).for_each(|bus| state[bus][0] = (bus as f64).cos() / 3.0);
+    (0..BUSES).for_each(|bus| state[bus][0] = swing * (bus as f64).cos());
     let step = 0.25 / 200.0;
     for number in 1..=KICKS + 1 {
         let slopes = |state: &[[f64; 2]]| -> Vec<[f64; 2]> {
@@ -152,10 +152,15 @@ fn ring_by_runge_kutta() -> Vec<f64> {
 
 #[test]
 fn a_ring_that_is_solved_in_parts_agrees_with_runge_kutta() {
+    [0.0, 0.3].into_iter().for_each(check_ring);
+}
+
+/// `swing` is the size of the angles at the start.
+fn check_ring(swing: f64) {
     let entity = |name: &str, left: &str, right: &str| {
         format!(
             "entity {name}(i: int) {{
-                var angle = cos(i) / 3; var speed = 0.0; var load = 0.0; var kicks = 0
+                var angle = {swing} * cos(i); var speed = 0.0; var load = 0.0; var kicks = 0
                 flow angle' = speed, speed' = 4 * (sin({left}.angle - angle) + sin({right}.angle - angle)) - speed / 2 - load
                 every 0.25 {{ kicks += 1; if kicks^2 * 7 % {BUSES} == i {{ load = 1.5 * sin(kicks) }} }}
             }}\n"
@@ -174,7 +179,7 @@ fn a_ring_that_is_solved_in_parts_agrees_with_runge_kutta() {
         + &entity("Odd", "even[div(i, 2)]", &format!("even[(div(i, 2) + 1) % {half}]"))
         + &format!("instance even[i in 0..{half}] = Even(2 * i)\ninstance odd[i in 0..{half}] = Odd(2 * i + 1)\n")
         + &angles(&|at| format!("{}[{}]", ["even", "odd"][at % 2], at / 2));
-    let expected = ring_by_runge_kutta();
+    let expected = ring_by_runge_kutta(swing);
     for text in [one_type, two_types] {
         let found = values(&text, Backend::Native);
         assert!(agree(&found, &expected, 1e-8), "{found:?}\n{expected:?}");

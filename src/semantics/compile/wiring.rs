@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::analysis::{Analysis, Motion};
-use super::caches::{Caches, Client, Over};
+use super::caches::{Cache, Caches, Client, Over};
 use super::crowds::{Crowds, is_harmless, split_at_gate};
 use super::layout::Layout;
 use super::watchers::{mentions, split_preconditions};
@@ -162,9 +162,13 @@ impl<'a> Wirer<'a> {
             Kind::Aggregate(_, iteration, _) if let Some(cache) = self.caches.find(iteration, client) => {
                 found.push((Place::Cache(cache), false));
                 // A guard tells an assignment from a flow, and a cache does not.
-                if client != Client::Model || subject.is_some() || self.caches.all[cache].switches.is_none() {
+                let Cache { over: Over::Entities(entity), switches: Some(_), .. } = self.caches.all[cache] else {
+                    return;
+                };
+                if client != Client::Model || subject.is_some() {
                     return;
                 }
+                found.push((Place::Members(entity), false));
             }
             Kind::Aggregate(_, iteration, _) | Kind::For { iteration, .. } => {
                 if let Source::Entities(entity) = iteration.source {
