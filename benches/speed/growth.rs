@@ -40,13 +40,14 @@ const JOBS: &[(&str, u64, Job)] = &[
         write(folder, "plant.odds", plant(kinds));
         "check plant.odds --samples=20".into()
     }),
+    // With losses, every slot of the grid is blocked within weeks, and little happens after that.
     ("horizon, in days", 1000, |_, days| {
         format!(
-            "check grid.odds --samples=1 --formula 'P=? [ G[0, {days} * DAY] (demand > 500 -> F[0, 60] supply > -1e9) ]'"
+            "check grid.odds --set=delivery=1 --samples=1 --formula 'P=? [ G[0, {days} * DAY] (demand > 500 -> F[0, 60] supply > -1e9) ]'"
         )
     }),
-    ("simulated horizon, in days", 500, |_, days| {
-        format!("simulate grid.odds --until {} --out trace.csv", days * 1440)
+    ("simulated horizon, in days", 50, |_, days| {
+        format!("simulate grid.odds --set=delivery=1 --until {} --out trace.csv", days * 1440)
     }),
     ("sweep, in points", 200, |_, points| {
         format!("sweep grid.odds --samples=2 --vary latency=0..1:{} --out sweep.csv --overwrite", 1.0 / points as f64)
