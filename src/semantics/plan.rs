@@ -95,6 +95,15 @@ pub mod list {
     pub const WORDS: usize = 2;
 }
 
+/// An entity's place on the list of those that follow another.
+pub mod link {
+    pub const OWNER: usize = 0;
+    pub const NEXT: usize = 1;
+    /// The list, or 0.
+    pub const LIST: usize = 3;
+    pub const WORDS: usize = 4;
+}
+
 /// A channel's counters, and its list of messages that anyone may take.
 pub mod channel {
     use crate::ir::Counter;
@@ -249,6 +258,27 @@ pub struct ChannelPlan {
     pub expiry_note: Option<usize>,
 }
 
+/// A flowing variable that the flows of other entities read.
+#[derive(Clone, Debug)]
+pub struct Coupling {
+    pub source: EntityId,
+    /// Where a record holds the variable, and the list of its readers.
+    pub variable: usize,
+    pub list: usize,
+}
+
+/// Flows that are coupled through references alone, so that a part of them can be solved.
+#[derive(Clone, Debug)]
+pub struct NetworkPlan {
+    /// Each type, with the word of a record that says whether it is in the part.
+    pub members: Vec<(EntityId, usize)>,
+    pub couplings: Vec<Coupling>,
+    /// The word that holds how many links a change has been seen to cross.
+    pub radius: usize,
+    /// The word that holds when all are next solved.
+    pub due: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct AtomPlan {
     pub cell: usize,
@@ -337,6 +367,11 @@ pub struct Plan {
     pub entities: Vec<EntityPlan>,
     pub families: Vec<FamilyPlan>,
     pub channels: Vec<ChannelPlan>,
+    /// For each value whose levels entities wait for: where a record keeps its own.
+    pub levels: Vec<usize>,
+    /// How many queues wait for a shared condition.
+    pub gates: usize,
+    pub networks: Vec<NetworkPlan>,
     /// By property, then by atom.
     pub atoms: Vec<Vec<AtomPlan>>,
     /// By property: the functions that leave the value of each of its signals in [`word::EXTRA`], if there is a log.
@@ -366,7 +401,7 @@ pub struct Plan {
     pub slim: Vec<SlimChance>,
     /// By property, if there is a mean: the code that adds most to it, and how much. It is noted like a slim chance.
     pub stakes: Vec<Vec<(Branch, f64)>>,
-    /// Present if traces can be forked. Marks the rates that flow as stale.
+    /// Present if traces can be forked. Marks the rates that flow or are thinned as stale.
     pub forget_hazards: Option<FunctionId>,
     /// For each group of gauges: the function that reads them, and where it leaves them.
     pub gauges: Vec<(FunctionId, Range<usize>)>,

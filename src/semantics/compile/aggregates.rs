@@ -2,11 +2,11 @@
 
 use super::Routine;
 use super::analysis::Motion;
-use super::caches::{Cache, Client, Over};
+use super::caches::{Cache, Client, Members, Over};
 use super::emitter::{Emitter, ONE, ZERO, class_of};
 use super::flowing::{Cell, Value};
 use super::wiring::Place;
-use crate::exec::{Builder, Class, Operand};
+use crate::exec::{Builder, Class, Label, Operand};
 use crate::ir::{Binary, EntityId, Expr, Fold, Iteration, Type};
 use crate::semantics::curves::{total, variable};
 use crate::semantics::operation::Op;
@@ -33,36 +33,54 @@ fn operator(fold: Fold) -> Binary {
 }
 
 impl Cache<'_> {
-    fn total(&self, part: usize) -> usize {
+    pub fn total(&self, part: usize) -> usize {
         self.address + 1 + part * SUM_WORDS
     }
 
     fn parts(&self) -> usize {
-        if self.motion == Motion::Line { 2 } else { 1 }
+        if self.motion == Motion::Line || self.switches.is_some() { 2 } else { 1 }
     }
 
-    fn class(&self) -> Class {
+    pub fn class(&self) -> Class {
         class_of(&self.expr.ty)
     }
 }
 
 impl Emitter<'_> {
     pub fn aggregate(&mut self, expr: &Expr, fold: Fold, iteration: &Iteration, term: &Expr) -> Value {
-        if let Some(cache) = self.cx.caches.find(iteration, self.client) {
-            return self.read_cache(cache);
+        let cache = self.cx.caches.find(iteration, self.client).map(|index| (index, &self.cx.caches.all[index]));
+        if let Some((index, Cache { switches: None, .. })) = cache {
+            return self.read_cache(index);
         }
         let total = self.cell(class_of(&expr.ty), self.cx.analysis.motion(expr));
-        let scan = |e: &mut Self| {
-            e.fill(total, Value::flat(identity(fold, class_of(&expr.ty))));
-            e.for_source(iteration, expr.span, |e, _| {
-                e.filtered(iteration, |e| {
-                    let term = e.value(term);
-                    let next = e.apply_binary(operator(fold), e.contents(total), term, expr.span);
-                    e.fill(total, next);
-                });
-            });
+        let empty = Value::flat(identity(fold, class_of(&expr.ty)));
+        let take_in = |e: &mut Self| {
+            let term = e.value(term);
+            let next = e.apply_binary(operator(fold), e.contents(total), term, expr.span);
+            e.fill(total, next);
         };
-        if self.client == Client::Flow && expr.free_local().is_none() {
+        let scan = |e: &mut Self| {
+            e.fill(total, empty);
+            e.for_source(iteration, expr.span, |e, _| e.filtered(iteration, take_in));
+        };
+        if let Some((_, cache @ Cache { switches: Some(levels), .. })) = cache {
+            let known = match fold {
+                _ if !self.caught_up => ZERO,
+                Fold::Sum => self.int_at(cache.address, 0),
+                Fold::Min | Fold::Max => self.has_front(cache),
+            };
+            let read = |e: &mut Self| {
+                e.note_motion_in(|e| e.attempt(scan, |_, _| {}));
+                e.heed_switches(*levels);
+                if fold == Fold::Sum {
+                    let value = e.read_tally(cache);
+                    return e.fill(total, value);
+                }
+                e.fill(total, empty);
+                e.for_front(cache, take_in);
+            };
+            self.if_else(known, read, scan);
+        } else if self.client == Client::Flow && expr.free_local().is_none() {
             self.once_per_pass(total, scan);
         } else {
             scan(self);
@@ -107,13 +125,11 @@ impl Emitter<'_> {
 
     /// Gives a newborn the term of an absent item in each cache over its type.
     pub fn clear_terms(&mut self, ty: EntityId, entity: Operand) {
-        for cache in self
-            .cx
-            .caches
-            .all
-            .iter()
-            .filter(|cache| cache.fold != Fold::Sum && matches!(cache.over, Over::Entities(over) if over == ty))
-        {
+        for cache in self.cx.caches.all.iter().filter(|cache| {
+            cache.fold != Fold::Sum
+                && cache.switches.is_none()
+                && matches!(cache.over, Over::Entities(over) if over == ty)
+        }) {
             self.store(entity, cache.terms, identity(cache.fold, cache.class()));
         }
     }
@@ -125,9 +141,13 @@ impl Emitter<'_> {
     }
 
     /// The parts of the bound item's term, which is the identity unless the item is `present` and passes the filter.
-    fn term_parts(&mut self, cache: &Cache, present: Operand) -> Vec<Operand> {
+    fn term_parts(&mut self, cache: &Cache, item: Operand, present: Operand) -> Vec<Operand> {
         let parts: Vec<_> = (0..cache.parts()).map(|_| self.variable(identity(cache.fold, cache.class()))).collect();
         self.when(present, |e| {
+            if let Some(levels) = cache.switches {
+                let values = e.switching_term(cache, levels, item);
+                return parts.iter().zip(values).for_each(|(&part, value)| e.set(part, value));
+            }
             e.filtered(cache.iteration, |e| {
                 if cache.parts() == 1 {
                     let term = e.scalar(cache.term);
@@ -165,6 +185,46 @@ impl Emitter<'_> {
         self.host(Op::EndTerm, &[cache.total(0).into(), home, node, usize::from(fresh).into()])
     }
 
+    /// Where the family's member for an item of a range lies.
+    fn member_at(&mut self, members: Members, item: Operand) -> Operand {
+        let plan = &self.cx.layout.plan;
+        let (family, offset) = (&plan.families[members.family], self.sub(item, members.first));
+        self.offset(family.address.into(), offset, plan.entities[family.entity].words)
+    }
+
+    /// Jumps if the entity has no term, though it is of the type.
+    pub fn skip_strangers(&mut self, cache: &Cache, entity: Operand, skip: Label) {
+        if let Some(members) = cache.members {
+            let [first, end] = [members.start, members.end].map(|item| self.member_at(members, item.into()));
+            let (distance, words) = (self.sub(entity, first), self.sub(end, first));
+            let ours = self.below(distance, words);
+            self.jump_unless(ours, skip);
+        }
+    }
+
+    /// Makes an entity the item, and gives whether its term counts.
+    pub fn bind_item(&mut self, cache: &Cache, entity: Operand) -> Operand {
+        let Some(members) = cache.members else {
+            self.bind_entity(cache.iteration.item, entity);
+            return self.is_alive(entity);
+        };
+        let plan = &self.cx.layout.plan;
+        let family = &plan.families[members.family];
+        let distance = self.sub(entity, family.address);
+        let offset = self.div(distance, plan.entities[family.entity].words);
+        let item = self.add(offset, members.first);
+        self.set_local(cache.iteration.item, &Type::Int, Value::flat(item));
+        ONE
+    }
+
+    /// Runs `body` on each item, which is bound, with its address.
+    pub fn for_items(&mut self, cache: &Cache, body: impl FnOnce(&mut Self, Operand)) {
+        self.for_source(cache.iteration, cache.expr.span, |e, item| {
+            let address = cache.members.map_or(item, |members| e.member_at(members, item));
+            body(e, address);
+        });
+    }
+
     /// Where the last term of an item, given by its address, is kept.
     fn term_home(&mut self, cache: &Cache, item: Operand) -> Operand {
         match cache.over {
@@ -185,8 +245,8 @@ impl Emitter<'_> {
         let mut present = ONE;
         match cache.over {
             Over::Entities(_) => {
-                self.bind_entity(cache.iteration.item, item);
-                present = self.is_alive(item);
+                self.skip_strangers(cache, item, done);
+                present = self.bind_item(cache, item);
             }
             Over::Array { array, length, .. } => {
                 // Another entity of the same type may be the one that wrote.
@@ -206,7 +266,7 @@ impl Emitter<'_> {
                     let sound = e.replace_curve(cache, item, present, false);
                     return e.jump_unless(sound, broken);
                 }
-                let new = e.term_parts(cache, present);
+                let new = e.term_parts(cache, item, present);
                 let old: Vec<_> =
                     (0..cache.parts()).map(|part| e.load(cache.class(), home, cache.terms + part)).collect();
                 let same = old.iter().zip(&new).fold(ONE, |same, (&old, &new)| {
@@ -226,7 +286,9 @@ impl Emitter<'_> {
         self.place(broken);
         self.store(cache.address, 0, ZERO);
         self.place(changed);
-        self.changed(Place::Cache(index), None);
+        if cache.switches.is_none() {
+            self.changed(Place::Cache(index), None);
+        }
         self.place(done);
     }
 
@@ -254,7 +316,7 @@ impl Emitter<'_> {
         if cache.motion == Motion::Curve {
             (0..total::WORDS).for_each(|word| self.store(cache.total(0), word, ZERO));
             self.store(cache.total(0), variable::EXPIRY, f64::INFINITY);
-            self.for_source(cache.iteration, cache.expr.span, |e, item| _ = e.replace_curve(cache, item, ONE, true));
+            self.for_items(cache, |e, item| _ = e.replace_curve(cache, item, ONE, true));
             return self.store(cache.address, 0, ONE);
         }
         let empty = identity(cache.fold, cache.class());
@@ -264,9 +326,9 @@ impl Emitter<'_> {
         // A sum with an infinite term has no rounding error to keep, so plain sums run beside the exact ones.
         let plain: Vec<_> = (0..cache.parts()).map(|_| self.variable(empty)).collect();
         let compensated = cache.fold == Fold::Sum && cache.expr.ty == Type::Real;
-        self.for_source(cache.iteration, cache.expr.span, |e, item| {
+        self.for_items(cache, |e, item| {
             let home = e.term_home(cache, item);
-            for (part, term) in e.term_parts(cache, ONE).into_iter().enumerate() {
+            for (part, term) in e.term_parts(cache, item, ONE).into_iter().enumerate() {
                 e.store(home, cache.terms + part, term);
                 e.replace_term(cache, part, empty, term);
                 if compensated {

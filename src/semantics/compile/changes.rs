@@ -3,9 +3,11 @@
 use super::Routine;
 use super::caches::Over;
 use super::emitter::{Emitter, ZERO};
+use super::flows::DISTURBED;
 use super::wiring::{Job, Place, Reader};
 use crate::diag::Span;
 use crate::exec::{Binary, Builder, Operand};
+use crate::semantics::operation::Op;
 use crate::semantics::plan::word;
 
 impl Emitter<'_> {
@@ -18,7 +20,7 @@ impl Emitter<'_> {
                 matches!(job, Job::Curves { .. }) || (!own && stage.own.is_some() && !matches!(job, Job::Atoms))
             }
             Reader::Cache { cache, own } => !own && !self.cx.caches.all[cache].client.only_watches(),
-            Reader::Stamp(_) => true,
+            Reader::Stamp(_) | Reader::Followers(_) => true,
             Reader::Atoms(_) => false,
         })
     }
@@ -38,6 +40,8 @@ impl Emitter<'_> {
             match *reader {
                 Reader::Nodes { stage, .. } if self.stage == Some(stage) => {}
                 Reader::Nodes { stage, bits, own } => self.mark(stage, bits, owner.filter(|_| own)),
+                Reader::Followers(index) if self.stage == Some(self.cx.wiring.crowds.followed[index].stage) => {}
+                Reader::Followers(index) => self.mark_followers(index, owner),
                 Reader::Atoms(_) if self.cx.exhaustive => {}
                 Reader::Atoms(bits) => _ = self.update(word::OBSERVE, 0, Binary::Or, bits as i64),
                 Reader::Stamp(_) if !jump => {}
@@ -62,7 +66,12 @@ impl Emitter<'_> {
         if self.lean {
             return;
         }
-        let stage = self.cx.wiring.stages[stage].0;
+        let (stage, job) = &self.cx.wiring.stages[stage];
+        let mut bits = bits;
+        if let (Job::Curves { network: Some(network), .. }, Some(entity)) = (job, entity) {
+            self.host(Op::Disturb, &[(*network).into(), entity]);
+            bits = DISTURBED;
+        }
         self.update(stage.flag.0, 0, Binary::Or, stage.flag.1 as i64);
         let Some((entity, own)) = entity.zip(stage.own) else {
             self.update(stage.all, 0, Binary::Or, bits as i64);
@@ -80,14 +89,25 @@ impl Emitter<'_> {
     }
 
     pub fn settle(&mut self) {
-        for (index, (stage, _)) in
-            self.cx.wiring.stages.iter().enumerate().filter(|(_, (stage, _))| stage.flag.0 == word::PENDING)
-        {
+        let flags = self.cx.wiring.stages.iter().map(|(stage, _)| stage.flag);
+        let bits: Vec<u64> = flags.filter(|flag| flag.0 == word::PENDING).map(|flag| flag.1).collect();
+        for sharing in bits.chunk_by(u64::eq) {
             let pending = self.int_at(word::PENDING, 0);
-            let has_work = self.has_bits(pending, stage.flag.1);
-            self.when(has_work, |e| e.run_stage(index));
+            let has_work = self.has_bits(pending, sharing[0]);
+            self.when(has_work, |e| match *sharing {
+                [bit] => e.run_stages(bit),
+                _ => e.call_routine(Routine::Stages(sharing[0]), ZERO),
+            });
         }
         self.store(word::PENDING, 0, ZERO);
+    }
+
+    pub fn run_stages(&mut self, bit: u64) {
+        for (index, (stage, _)) in self.cx.wiring.stages.iter().enumerate() {
+            if stage.flag == (word::PENDING, bit) {
+                self.run_stage(index);
+            }
+        }
     }
 
     fn run_stage(&mut self, index: usize) {
@@ -126,8 +146,11 @@ impl Emitter<'_> {
         self.become_entity(stage.entity, Builder::ARGUMENT);
         match job {
             Job::Lines => self.refresh_lines(),
-            Job::Curves { types, joint, slot, .. } => self.refresh_curves(index, types, *joint, *slot),
+            Job::Curves { .. } => self.refresh_curves(index, nodes),
             Job::Triggers => self.refresh_triggers(nodes),
+            Job::Release(shared) => self.release(*shared),
+            Job::Alarm(shared) => self.set_alarm(*shared),
+            Job::Gate(gate) => self.refresh_gate(*gate),
             Job::Atoms => unreachable!("the observer reads quantified atoms"),
         }
     }

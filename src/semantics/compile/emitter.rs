@@ -78,6 +78,12 @@ pub struct Emitter<'a> {
     pub lean: bool,
     /// The last draw that was lowered.
     pub drawn: Option<Drawn>,
+    /// Whether the aggregates whose terms wait for their switches have just been brought up to date.
+    pub caught_up: bool,
+    /// What stands in for the shared part of a rate.
+    pub factor: Option<Operand>,
+    /// The number of the innermost loop's turn, if that is over an array or a range.
+    pub turn: Operand,
     first_scratch: usize,
 }
 
@@ -120,6 +126,9 @@ impl<'a> Emitter<'a> {
             stage: None,
             lean: cx.lean,
             drawn: None,
+            caught_up: false,
+            factor: None,
+            turn: ZERO,
         }
     }
 
@@ -162,6 +171,12 @@ impl<'a> Emitter<'a> {
     pub fn is_alive(&mut self, entity: Operand) -> Operand {
         let mode = self.int_at(entity, record::MODE);
         self.lt(record::UNBORN, mode)
+    }
+
+    pub fn is_of_type(&mut self, entity: Operand, ty: EntityId) -> Operand {
+        let tag = self.int_at(entity, record::TAG);
+        let actual = self.and(tag, i64::from(u32::MAX));
+        self.eq(actual, ty)
     }
 
     pub fn is_in_mode(&mut self, entity: Operand, mode: usize) -> Operand {

@@ -9,11 +9,13 @@ mod atoms;
 mod caches;
 mod chain;
 mod changes;
+mod crowds;
 mod emitter;
 mod expressions;
 mod flowing;
 mod flows;
 mod forks;
+mod fronts;
 mod journal;
 mod layout;
 mod lifecycle;
@@ -22,7 +24,9 @@ mod series;
 mod slim;
 mod stakes;
 mod statements;
+mod tallies;
 mod triggers;
+mod waiting;
 mod watchers;
 mod wiring;
 
@@ -37,7 +41,7 @@ use super::plan::{Branch, ChainPlan, Plan, word};
 use super::runtime::{Environment, Runtime};
 use crate::diag::{Diagnostic, Result};
 use crate::exec::{Backend, Builder, Executable, Function, FunctionId, Machine, Program};
-use crate::ir::{ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Property, Type, VarId};
+use crate::ir::{Cause, ChannelId, Counter, EntityId, Expr, Formula, Goal, Kind, Model, Property, Type, VarId};
 use analysis::Analysis;
 use caches::{Caches, Client};
 use chain::ChainLayout;
@@ -82,6 +86,8 @@ pub struct Build<'a> {
 enum Routine {
     Start,
     Settle,
+    /// Runs the stages that share a bit.
+    Stages(u64),
     /// Reads the unquantified atoms from this one on.
     Observe(usize),
     RestChanged,
@@ -93,9 +99,13 @@ enum Routine {
     WakeTrigger(EntityId, usize),
     /// Marks a stage of curves as stale when its step ends.
     WakeFlows(usize),
+    /// Marks a shared value as stale when it reaches a level.
+    WakeShared(usize),
     /// Brings one entity's nodes in a stage up to date.
     Refresh(usize),
     UpdateTerm(usize),
+    /// Evaluates a term that was put off.
+    Reckon(usize),
     Rebuild(usize),
     Touched(ChannelId),
     ReadAtom(usize, usize),
@@ -166,7 +176,7 @@ impl<'a> Context<'a> {
     fn new(model: &'a Model, build: Build<'a>) -> Self {
         let atoms = || model.properties.iter().flat_map(|property| &property.atoms).map(|atom| &atom.condition);
         let analysis = Analysis::new(model, model.code().chain(atoms()).chain(build.gauges.iter().flatten()));
-        let mut layout = Layout::new(model, &analysis);
+        let mut layout = Layout::new(model, &analysis, build.exhaustive);
         for (id, entity) in model.entities.iter().enumerate().filter(|_| build.paired) {
             layout.entities[id].firings = Some(layout.add_to_record(id, entity.triggers.len()));
         }
@@ -178,13 +188,18 @@ impl<'a> Context<'a> {
             layout.plan.slim = slim::find(model, &horizons, &Vec::from_iter(build.leaps.iter().copied().chain(sites)));
         }
         let mut caches = Caches::default();
-        model.code().for_each(|code| caches.collect(code, Client::Model, &analysis, &mut layout));
+        model.code().for_each(|code| caches.collect(code, (Client::Model, false), (model, &analysis), &mut layout));
+        for trigger in model.entities.iter().flat_map(|entity| &entity.triggers) {
+            if let Cause::When(guard) | Cause::HeldFor { condition: guard, .. } = &trigger.cause {
+                caches.collect(guard, (Client::Model, true), (model, &analysis), &mut layout);
+            }
+        }
         // A search reads each atom once in a state, so there are no differences to go by.
         atoms()
             .filter(|_| !build.exhaustive)
-            .for_each(|atom| caches.collect(atom, Client::Observer, &analysis, &mut layout));
+            .for_each(|atom| caches.collect(atom, (Client::Observer, true), (model, &analysis), &mut layout));
         for gauge in build.gauges.first().into_iter().flatten() {
-            caches.collect(gauge, Client::Gauge, &analysis, &mut layout);
+            caches.collect(gauge, (Client::Gauge, false), (model, &analysis), &mut layout);
         }
         let wiring =
             Wirer { model, analysis: &analysis, caches: &caches, layout: &mut layout, wiring: Wiring::default() }
@@ -229,6 +244,7 @@ impl<'a> Context<'a> {
         match routine {
             Routine::Start => emitter.start(),
             Routine::Settle => emitter.settle(),
+            Routine::Stages(flag) => emitter.run_stages(flag),
             Routine::Observe(first) => emitter.observe(first, Builder::ARGUMENT),
             Routine::RestChanged => emitter.changed(Place::Rest, None),
             Routine::Birth(entity) => emitter.birth(entity),
@@ -237,8 +253,18 @@ impl<'a> Context<'a> {
             Routine::Fire(entity, trigger) => emitter.fire(entity, trigger),
             Routine::WakeTrigger(entity, trigger) => emitter.wake_trigger(entity, trigger),
             Routine::WakeFlows(stage) => emitter.wake_flows(stage),
+            Routine::WakeShared(index) => emitter.wake_shared(index),
             Routine::Refresh(stage) => emitter.refresh(stage),
-            Routine::UpdateTerm(cache) => emitter.update_term(cache),
+            Routine::UpdateTerm(cache) if let Some(levels) = self.caches.all[cache].switches => {
+                emitter.defer_term(cache, levels)
+            }
+            Routine::Reckon(cache) if let Some(levels) = self.caches.all[cache].front() => {
+                emitter.update_front(&self.caches.all[cache], levels)
+            }
+            Routine::Rebuild(cache) if let Some(levels) = self.caches.all[cache].front() => {
+                emitter.set_fence(&self.caches.all[cache], levels)
+            }
+            Routine::UpdateTerm(cache) | Routine::Reckon(cache) => emitter.update_term(cache),
             Routine::Rebuild(cache) => emitter.rebuild(cache),
             Routine::Touched(channel) => emitter.touched(channel),
             Routine::ReadAtom(property, atom) => emitter.read_atom(property, atom),
@@ -302,6 +328,7 @@ pub fn compile(model: &Model, build: Build) -> Result<Compiled> {
             Routine::Fire(entity, index) | Routine::WakeTrigger(entity, index) => {
                 Some(model.entities[entity].triggers[index].span)
             }
+            Routine::WakeShared(index) => Some(context.wiring.crowds.shared[index].value.span),
             Routine::WakeFlows(stage) => Some(context.flow_span(stage)),
             _ => None,
         });

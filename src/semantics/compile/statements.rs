@@ -193,7 +193,10 @@ impl Emitter<'_> {
             if unmetered.is_none() {
                 e.spend(ONE, span);
             }
+            let turn = if start == ZERO { index } else { e.sub(index, start) };
+            let outer = std::mem::replace(&mut e.turn, turn);
             body(e, index);
+            e.turn = outer;
         });
         self.unmetered_turns = outer;
     }
@@ -267,7 +270,7 @@ impl Emitter<'_> {
     }
 
     /// An integer that sorts as the key does.
-    fn sort_key(&mut self, key: &Expr) -> Operand {
+    pub fn sort_key(&mut self, key: &Expr) -> Operand {
         let value = self.value(key);
         if value.shape != super::flowing::Shape::Flat {
             let error = crate::diag::Diagnostic::at(key.span, "a flow, guard or property cannot sort by a flowing key");

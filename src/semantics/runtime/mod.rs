@@ -12,12 +12,14 @@ mod fork;
 mod growth;
 mod hull;
 mod journal;
+mod levels;
 mod lists;
 mod pack;
 mod population;
 mod post;
 mod precise;
 mod progress;
+mod region;
 mod schedule;
 mod snapshot;
 mod states;
@@ -36,6 +38,7 @@ pub use chain::{Earned, Pause};
 pub use chooser::mix;
 pub use codec::{Codec, MAX_CROWD};
 pub use fork::Saved;
+pub use levels::LEVEL_WORDS;
 pub use pack::Workspace;
 pub use precise::SUM_WORDS;
 pub use snapshot::Snapshot;
@@ -47,10 +50,13 @@ use super::journal::Entry;
 use super::operation::{BAD_INT, Op};
 use super::plan::{Plan, record, word};
 use crate::exec::{Host, Memory};
+use crate::ir::Comparison;
 use chooser::Chooser;
 use growth::Growth;
+use levels::Levels;
 use population::Population;
 use post::Post;
+use region::Region;
 use schedule::{Schedule, State};
 
 /// The work between two looks at the limits.
@@ -100,9 +106,11 @@ pub struct Runtime {
     schedule: Schedule,
     /// By slot, if traces can be forked.
     waits: Vec<Option<fork::Wait>>,
+    levels: Vec<Levels>,
     post: Post,
     population: Population,
     expansion: Expansion,
+    region: Region,
     /// Pairs of an item and its key, for loops over snapshots.
     stack: Vec<(u64, u64)>,
     news: Vec<News>,
@@ -128,9 +136,11 @@ impl Runtime {
             chooser: Chooser::new(0, 0),
             schedule: Schedule::default(),
             waits: Vec::new(),
+            levels: Vec::new(),
             post: Post::default(),
             population: Population::default(),
             expansion: Expansion::new(environment.tolerance),
+            region: Region::default(),
             environment,
             stack: Vec::new(),
             news: Vec::new(),
@@ -153,11 +163,14 @@ impl Runtime {
         memory[word::FUEL] = TANK as u64;
         memory.set_real(word::CROSSED, -1.0);
         self.chooser.restart(seed, trace);
-        self.schedule.reset(self.plan.channels.len());
+        self.schedule.reset(self.plan.channels.len() + self.plan.gates);
+        self.levels.clear();
+        self.levels.extend(self.plan.levels.iter().copied().map(Levels::new));
         self.waits.clear();
         self.post.reset(&self.plan);
         self.population.reset(self.plan.entities.len());
         self.expansion.begin_watch();
+        self.region.reset(self.plan.networks.len());
         self.stack.clear();
         self.news.clear();
         self.journal.clear();
@@ -169,6 +182,7 @@ impl Runtime {
         8 * words
             + self.schedule.bytes()
             + size_of_val(&self.waits[..])
+            + self.levels.iter().map(Levels::bytes).sum::<usize>()
             + self.post.bytes()
             + size_of_val(&self.stack[..])
             + self.expansion.bytes()
@@ -312,6 +326,33 @@ impl Host for Runtime {
             Op::Listen => self.listen(memory, a, b, arguments[2], d),
             Op::SetMoving => self.schedule.slots[a].moving = b != 0,
 
+            Op::Await => self.levels[a].wait(memory, b, real(2), real(3)),
+            Op::AwaitFlip => {
+                let (slack, comparison) = (memory.real(word::EXTRA), Comparison::ALL[memory.link(word::EXTRA + 1)]);
+                self.levels[a].wait_for_flip(memory, b, comparison, [real(2), real(3), slack]);
+            }
+            Op::Forget => self.levels[a].forget(memory, b),
+            Op::Release => {
+                let height = self.stack.len();
+                self.levels[a].release(memory, real(1), real(2), |entity| self.stack.push((entity.into(), 0)));
+                return height as u64;
+            }
+            Op::Nearest => {
+                memory.fixed()[word::EXTRA..][..2].copy_from_slice(&self.levels[a].nearest().map(f64::to_bits));
+                return self.levels[a].len() as u64;
+            }
+            Op::Queue => {
+                self.schedule.assign(a, arguments[1], arguments[2]).channel = d as u32;
+                self.schedule.enlist(a, State::Listening);
+            }
+            Op::FirstQueued => {
+                return self.schedule.listeners[a]
+                    .first()
+                    .map_or(0, |&slot| self.schedule.slots[slot as usize].entity.into());
+            }
+            Op::SetGate => self.post.set_gate(a, b != 0),
+            Op::Follow => lists::relink(memory, a, b, c),
+
             Op::Allocate => {
                 let result = self.allocate(memory, a, b);
                 return self.or_halt(result);
@@ -377,6 +418,9 @@ impl Host for Runtime {
             Op::BeginFlows => self.expansion.begin_flows(),
             Op::Enlist => self.expansion.enlist(memory, a),
             Op::Integrate => self.expansion.integrate(view(arguments), real(3)),
+            Op::Disturb => self.region.disturb(a, b),
+            Op::Gather => return self.gather(memory, a, b != 0).into(),
+            Op::Confine => return self.confine(memory, a, b, real(2)).into(),
             Op::EndPass => return self.expansion.end_pass(memory.real(word::NOW)) as u64,
             _ => return self.real_operation(memory, op, arguments).to_bits(),
         }
