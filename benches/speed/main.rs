@@ -3,6 +3,7 @@
 //! `cargo bench` runs every section, and `cargo bench -- NAME` those whose name contains NAME.
 
 mod growth;
+mod mapk;
 mod populations;
 mod prism;
 mod railway;
@@ -108,6 +109,7 @@ fn main() {
         ("recording", studies::recording),
         ("spin", spin::race),
         ("prism", prism::against_prism),
+        ("rebop", mapk::against_rebop),
     ];
     for (name, section) in sections {
         if wanted.is_empty() || wanted.iter().any(|part| name.contains(part)) {
