@@ -110,8 +110,12 @@ impl Emitter<'_> {
                 e.set(fence, value);
             });
         };
+        // Leaders that lie close together would cross one fence after another, and time would crawl. So once all have
+        // crossed there is none, until comparing all has cost as much as a new one.
+        let (valid, known) = (self.int_at(cache.address, 0), self.has_front(cache));
+        let is_worth_it = self.select(valid, known, ONE);
         // The fault comes again below.
-        self.attempt(rank, |_, _| {});
+        self.when(is_worth_it, |e| e.attempt(rank, |_, _| {}));
         self.host(Op::Truncate, &[start]);
         self.store(cache.address, 0, ZERO);
         self.store(cache.address, front::FENCE, fence);

@@ -301,6 +301,10 @@ impl Host for Runtime {
             Op::Accumulate => return precise::accumulate(memory, a, real(1), real(2)).into(),
             Op::Refuel => {
                 let result = self.refuel(memory).map(|()| 1);
+                // The code may take the halt for a fault that does not matter, so the step loop must ask too.
+                if result.is_err() {
+                    memory[word::FUEL] = 0;
+                }
                 return self.or_halt(result);
             }
 
