@@ -6,7 +6,7 @@ use super::chooser::Chooser;
 use super::states::States;
 
 /// The most memory for one thread: 32 MiB.
-const MOST_WORDS: usize = 1 << 22;
+pub const MOST_WORDS: usize = 1 << 22;
 
 /// The words of a state's entry.
 mod place {
@@ -47,8 +47,13 @@ impl Atlas {
         Self { words: vec![0], states: States::default(), places: Vec::new(), effects: HashMap::new(), earnings }
     }
 
-    pub fn is_full(&self) -> bool {
-        self.words.len() + self.states.words() + self.places.len() + self.effects.len() * 16 > MOST_WORDS
+    /// The memory that it takes.
+    pub fn words(&self) -> usize {
+        self.words.len() + self.states.words() + self.places.len() + self.effects.len() * 16
+    }
+
+    fn is_full(&self) -> bool {
+        self.words() > MOST_WORDS
     }
 
     fn append(&mut self, words: impl IntoIterator<Item = u64>) -> usize {

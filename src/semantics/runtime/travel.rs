@@ -3,18 +3,20 @@
 //! Both make the same draws and the same sums, so no result depends on what a thread's atlas holds.
 
 use super::World;
-use super::atlas::{Atlas, Place, effect};
+use super::atlas::{Atlas, MOST_WORDS, Place, effect};
 use crate::exec::Machine;
 use crate::semantics::operation::{Op, VOID};
-use crate::semantics::plan::{TIE, cell, earning, pace, word};
+use crate::semantics::plan::{ChainPlan, TIE, cell, earning, pace, word};
 
 /// In eighths of the time of a generated step: what a step from the atlas saves, what it costs to find a state in it,
 /// and to enter a step. A chain that keeps the weights of regions takes longer over a step, and has the second figure.
 const SAVED: i64 = 6;
 const FINDING: i64 = 24;
 const ENTERING: [i64; 2] = [160, 40];
-/// A full atlas is too slow to read unless it has this share of the steps, judged whenever there have been so many.
-const LEAST_KNOWN: f64 = 0.9;
+/// An atlas of more words than this, by the same two kinds of chain, is slow to read. It must then have this share of
+/// the steps, which is judged whenever there have been so many.
+const LARGE: [usize; 2] = [1 << 19, MOST_WORDS];
+const LEAST_KNOWN: f64 = 0.85;
 const SPELL: u64 = 1 << 18;
 /// So many generated steps give an eighth of their time to the atlas. After that it must pay for itself.
 const SUBSIDY: u64 = 1 << 22;
@@ -24,6 +26,8 @@ pub struct Traveller {
     /// The time that may still be spent on the atlas.
     credit: i64,
     subsidy: u64,
+    /// 1 if the chain's generated steps are costly.
+    kind: usize,
     /// The steps of this spell, and those of them that came from the atlas.
     steps: u64,
     known: u64,
@@ -32,9 +36,10 @@ pub struct Traveller {
 }
 
 impl Traveller {
-    pub fn new(earnings: usize) -> Self {
+    pub fn new(chain: &ChainPlan) -> Self {
         Self {
-            atlas: Atlas::new(earnings),
+            atlas: Atlas::new(chain.totals.len()),
+            kind: usize::from(!chain.stale.is_empty()),
             credit: 0,
             subsidy: SUBSIDY,
             steps: 0,
@@ -49,7 +54,7 @@ impl Traveller {
         self.steps += steps;
         if self.steps >= SPELL {
             let share = std::mem::take(&mut self.known) as f64 / std::mem::take(&mut self.steps) as f64;
-            return share >= LEAST_KNOWN || !self.atlas.is_full();
+            return share >= LEAST_KNOWN || self.atlas.words() <= LARGE[self.kind];
         }
         self.credit > 0 || self.subsidy > 0
     }
@@ -103,7 +108,7 @@ impl World<'_> {
             } else if traveller.credit <= 0 || traveller.atlas.total(place) == 0.0 {
                 return None;
             }
-            traveller.credit -= ENTERING[usize::from(!self.chain().stale.is_empty())];
+            traveller.credit -= ENTERING[traveller.kind];
             match self.explore(traveller, place, watched, pause) {
                 Ok(next) => place = next?,
                 Err(status) => return Some(status),

@@ -74,7 +74,7 @@ impl<'a> World<'a> {
             pace: 0.0,
             due: Vec::new(),
             arriving: Vec::new(),
-            traveller: plan.chain.as_ref().filter(|it| it.remembers).map(|it| Traveller::new(it.totals.len()).into()),
+            traveller: plan.chain.as_ref().filter(|it| it.remembers).map(|it| Traveller::new(it).into()),
         }
     }
 
