@@ -194,7 +194,8 @@ impl<'a> Climber<'a> {
                 break End::Missed;
             }
             let is_at_start = world.events() == 0 && tick.is_none();
-            let plain = self.plain_distance(time, aim);
+            let is_at_event = tick.is_none() && time == world.time();
+            let plain = self.plain_distance(time, is_at_event, aim);
             let distance = self.blended(time, plain, aim);
             match decision {
                 Some((holds, time)) if holds == self.ground.rare => {
@@ -227,7 +228,10 @@ impl<'a> Climber<'a> {
     }
 
     /// Reads the terms and the switches, and gives the distance that the score derives from them.
-    fn plain_distance(&mut self, time: f64, Aim { guide, route, .. }: Aim) -> f64 {
+    ///
+    /// A switch latches only at an event: in between, each route looks at other times, and all must agree on whose
+    /// trace it is.
+    fn plain_distance(&mut self, time: f64, is_at_event: bool, Aim { guide, route, .. }: Aim) -> f64 {
         let (world, routes, mut own) = (self.sampler.world(), &self.ground.routes, 0.0);
         self.terms.clear();
         self.terms.extend(world.gauge(TERMS, u64::MAX, time));
@@ -235,7 +239,7 @@ impl<'a> Climber<'a> {
             let switches = world.gauge(SWITCHES, guide.detours.iter().map(|it| 1 << it.switch).sum(), time);
             for (index, detour) in guide.detours.iter().enumerate().rev() {
                 let distance = switches.clone().nth(detour.switch).unwrap_or(f64::NAN);
-                if distance == 0.0 && self.latches.held >> index & 1 == 0 {
+                if is_at_event && distance == 0.0 && self.latches.held >> index & 1 == 0 {
                     self.latches = Latches { held: self.latches.held | 1 << index, last: Some(index) };
                 }
                 // Where it has no value, or no entity is left, it is as far as it gets.
