@@ -292,6 +292,15 @@ impl Expr {
         Self::new(Kind::Real(value), Type::Real, span)
     }
 
+    /// A number, a truth value or an enum value, as a real.
+    pub fn real_of(value: &Expr) -> Self {
+        if value.ty == Type::Real {
+            value.clone()
+        } else {
+            Self::unary(Unary::ToReal, value.clone(), Type::Real, value.span)
+        }
+    }
+
     pub fn truth(value: bool, span: Span) -> Self {
         Self::new(Kind::Int(value.into()), Type::Bool, span)
     }

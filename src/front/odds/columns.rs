@@ -100,7 +100,7 @@ impl<'a> Elaborator<'a> {
 
     /// The number of entities of each type that is spawned or dies.
     fn populations(&mut self, model: &Model) -> Vec<Candidate> {
-        let changes = |&id: &EntityId| model.is_spawned(id) || model.entities[id].can_die();
+        let changes = |&id: &EntityId| model.comes_or_goes(id);
         let population = |id: EntityId| {
             let iteration = Iteration { item: self.new_local(), source: Source::Entities(id), filter: None };
             (format!("count({})", model.entities[id].name), count(iteration, Span::default()))

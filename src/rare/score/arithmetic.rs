@@ -1,19 +1,10 @@
 //! Puts real expressions together. Each keeps the place of its first part, for messages.
 
 use crate::diag::Span;
-use crate::ir::{Binary, Expr, Fold, Iteration, Kind, Type, Unary};
+use crate::ir::{Binary, Expr, Fold, Iteration, Kind, Type};
 
 pub fn constant(value: f64) -> Expr {
     Expr::real(value, Span::default())
-}
-
-/// A number, a truth value or an enum value.
-pub fn real(value: &Expr) -> Expr {
-    if value.ty == Type::Real {
-        value.clone()
-    } else {
-        Expr::unary(Unary::ToReal, value.clone(), Type::Real, value.span)
-    }
 }
 
 pub fn apply(operator: Binary, left: Expr, right: Expr) -> Expr {

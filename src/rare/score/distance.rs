@@ -1,6 +1,6 @@
 //! How far a state is from making a formula or a condition come out one way.
 
-use super::arithmetic::{after, aggregate, apply, constant, real, squashed, total, unless};
+use super::arithmetic::{after, aggregate, apply, constant, squashed, total, unless};
 use super::causes::{Cause, Place, literal};
 use super::leaps::places;
 use super::names::Names;
@@ -58,7 +58,7 @@ fn is_count(expr: &Expr) -> Option<(&Iteration, &Expr)> {
 
 /// How far `high` is below `low` plus the margin.
 fn shortfall(high: &Expr, low: &Expr, margin: f64) -> Expr {
-    let gap = apply(Binary::Subtract, real(low), real(high));
+    let gap = apply(Binary::Subtract, Expr::real_of(low), Expr::real_of(high));
     apply(Binary::Max, if margin == 0.0 { gap } else { apply(Binary::Add, gap, constant(margin)) }, constant(0.0))
 }
 
@@ -198,7 +198,7 @@ impl Deriver<'_> {
             };
             match &side.kind {
                 Kind::Unary(Unary::Abs, inner) if rises => {
-                    let negated = apply(Binary::Subtract, constant(0.0), real(inner));
+                    let negated = apply(Binary::Subtract, constant(0.0), Expr::real_of(inner));
                     return Need::Any(vec![with(self, inner), with(self, &negated)]);
                 }
                 Kind::Unary(Unary::ToReal, whole) => return with(self, whole),

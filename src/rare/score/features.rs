@@ -1,6 +1,6 @@
 //! The numbers that sum up a state, among which the pilot looks for signs of the rare outcome.
 
-use super::arithmetic::{aggregate, constant, real};
+use super::arithmetic::{aggregate, constant};
 use crate::diag::Span;
 use crate::ir::{Counter, EntityId, Expr, Fold, Iteration, Kind, LocalId, Model, Source, Type};
 
@@ -29,20 +29,20 @@ fn of_entity(model: &Model, id: EntityId, owner: &Expr) -> Vec<Expr> {
         match &declared.ty {
             Type::Array(item, length) if is_plain(item) && *length <= MOST_APART => {
                 let at = |index| Kind::Index(Box::new(field.clone()), Box::new(expr(Kind::Int(index), Type::Int)));
-                features.extend((0..*length as i64).map(|index| real(&expr(at(index), (**item).clone()))));
+                features.extend((0..*length as i64).map(|index| Expr::real_of(&expr(at(index), (**item).clone()))));
             }
             Type::Array(item, _) if is_plain(item) => {
-                let term = real(&expr(Kind::Local(ITEM), (**item).clone()));
+                let term = Expr::real_of(&expr(Kind::Local(ITEM), (**item).clone()));
                 features.push(aggregate(
                     Fold::Sum,
                     Iteration { item: ITEM, source: Source::Array(field), filter: None },
                     term,
                 ));
             }
-            ty => features.extend(is_plain(ty).then(|| real(&field))),
+            ty => features.extend(is_plain(ty).then(|| Expr::real_of(&field))),
         }
     }
-    features.extend((0..entity.modes.len()).map(|mode| real(&expr(Kind::Is(owner(), id, mode), Type::Bool))));
+    features.extend((0..entity.modes.len()).map(|mode| Expr::real_of(&expr(Kind::Is(owner(), id, mode), Type::Bool))));
     features
 }
 
@@ -66,7 +66,7 @@ pub fn features(model: &Model) -> Vec<Expr> {
         }
     }
     let counters = (0..model.channels.len()).flat_map(|id| [Counter::Lost, Counter::Waiting].map(|it| (id, it)));
-    features.extend(counters.map(|(id, counter)| real(&expr(Kind::Counter(id, counter), Type::Int))));
+    features.extend(counters.map(|(id, counter)| Expr::real_of(&expr(Kind::Counter(id, counter), Type::Int))));
     features.truncate(MOST_FEATURES);
     features
 }

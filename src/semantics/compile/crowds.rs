@@ -140,21 +140,20 @@ fn terms<'e>(expr: &'e Expr, added: bool, found: &mut Vec<(bool, &'e Expr)>) {
     }
 }
 
-fn real(expr: &Expr) -> Expr {
-    if expr.ty == Type::Real { expr.clone() } else { Expr::unary(Unary::ToReal, expr.clone(), Type::Real, expr.span) }
-}
-
 /// The shared value of a comparison, and what it is tested against.
 fn solve(comparison: Comparison, left: &Expr, right: &Expr) -> Option<(Expr, Test)> {
     let (zero, moved) = (Expr::real(0.0, left.span), Vec::new());
     match (is_shared(left), is_shared(right)) {
         (true, true) => {
             let gap = Expr::binary(Binary::Subtract, left.clone(), right.clone(), left.span);
-            return Some((real(&gap), Test { comparison, level: zero, moved }));
+            return Some((Expr::real_of(&gap), Test { comparison, level: zero, moved }));
         }
-        (true, false) => return Some((real(left), Test { comparison, level: real(right), moved })),
+        (true, false) => return Some((Expr::real_of(left), Test { comparison, level: Expr::real_of(right), moved })),
         (false, true) => {
-            return Some((real(right), Test { comparison: comparison.mirrored(), level: real(left), moved }));
+            return Some((
+                Expr::real_of(right),
+                Test { comparison: comparison.mirrored(), level: Expr::real_of(left), moved },
+            ));
         }
         (false, false) => {}
     }
@@ -163,10 +162,18 @@ fn solve(comparison: Comparison, left: &Expr, right: &Expr) -> Option<(Expr, Tes
     terms(right, false, &mut all);
     let (added, value) = all.remove(all.iter().position(|(_, term)| is_shared(term))?);
     let level = all.iter().fold(zero, |level, &(also_added, term)| {
-        Expr::binary(if also_added == added { Binary::Subtract } else { Binary::Add }, level, real(term), term.span)
+        Expr::binary(
+            if also_added == added { Binary::Subtract } else { Binary::Add },
+            level,
+            Expr::real_of(term),
+            term.span,
+        )
     });
     let comparison = if added { comparison } else { comparison.mirrored() };
-    Some((real(value), Test { comparison, level, moved: all.iter().map(|(_, term)| real(term)).collect() }))
+    Some((
+        Expr::real_of(value),
+        Test { comparison, level, moved: all.iter().map(|(_, term)| Expr::real_of(term)).collect() },
+    ))
 }
 
 /// The shared parts of a rate, in each of which it only rises or only falls as long as that keeps its sign.
